@@ -1,0 +1,49 @@
+version: "2"
+
+run:
+  build-tags: [peers]
+  timeout: 20m
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - misspell
+    - nilerr
+    - nolintlint
+    - revive
+    - unconvert
+    - usestdlibvars
+  exclusions:
+    presets: [std-error-handling]
+  settings:
+    depguard:
+      rules:
+        copyleft:
+          deny:
+            - {pkg: github.com/minio/madmin-go, desc: AGPL}
+            - {pkg: github.com/minio/pkg, desc: AGPL}
+            - {pkg: github.com/minio/mc, desc: AGPL}
+        viper:
+          files: ["!**/internal/config/**"]
+          deny:
+            - {pkg: github.com/spf13/viper, desc: settings live in internal/config}
+        terminal:
+          files: ["!**/internal/ui/**"]
+          deny:
+            - {pkg: github.com/olekukonko/tablewriter, desc: rendering lives in internal/ui}
+            - {pkg: charm.land/lipgloss, desc: rendering lives in internal/ui}
+        client:
+          files: ["**/pkg/client/**", "**/pkg/sts/**", "!$test"]
+          deny:
+            - {pkg: github.com/rcadm/rcadm/pkg/server, desc: client and server never import each other}
+        server:
+          files: ["**/pkg/server/**", "**/internal/authority/**", "!$test"]
+          deny:
+            - {pkg: github.com/rcadm/rcadm/pkg/client, desc: client and server never import each other}
+
+formatters:
+  enable: [gofmt]
