@@ -1,0 +1,110 @@
+// Package iam is the vocabulary that the client and the server share: users, groups and keys,
+// the rules for their names, the kinds of error, and the decision whether a credential may act.
+package iam
+
+import (
+	"time"
+
+	"github.com/rcadm/rcadm/pkg/policy"
+)
+
+// Status says whether a user, group or key is in force.
+type Status string
+
+// The two statuses.
+const (
+	Enabled  Status = "enabled"
+	Disabled Status = "disabled"
+)
+
+// User is an identity that policies attach to. Its name doubles as its access key.
+type User struct {
+	Name   string `json:"name"`
+	Status Status `json:"status"`
+	// Policies holds the direct attachments, not those of its groups.
+	Policies []string `json:"policies"`
+	Groups   []string `json:"groups"`
+	// SecretKey is empty unless it came from an export. It is never encoded, so that it cannot be printed by accident.
+	SecretKey string `json:"-"`
+}
+
+// Group gives its policies to its members.
+type Group struct {
+	Name     string   `json:"name"`
+	Status   Status   `json:"status"`
+	Members  []string `json:"members"`
+	Policies []string `json:"policies"`
+}
+
+// Policy is a named document.
+type Policy struct {
+	Name     string           `json:"name"`
+	Document *policy.Document `json:"document"`
+}
+
+// ServiceAccount is a long-lived key that acts for its parent user.
+type ServiceAccount struct {
+	AccessKey   string `json:"accessKey"`
+	ParentUser  string `json:"parentUser"`
+	Status      Status `json:"status"`
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	// ImpliedPolicy is true when the key has all of its parent's rights.
+	ImpliedPolicy bool `json:"impliedPolicy"`
+	// Policy narrows the parent's rights. It is nil when ImpliedPolicy is true.
+	Policy *policy.Document `json:"policy"`
+	// Expiration is in UTC and whole seconds; nil means never.
+	Expiration *time.Time `json:"expiration"`
+	// SecretKey is empty unless the key was just made or came from an export. It is never encoded.
+	SecretKey string `json:"-"`
+}
+
+// CredentialType says what kind of thing an access key is.
+type CredentialType string
+
+// The kinds of credential.
+const (
+	TypeRoot           CredentialType = "root"
+	TypeUser           CredentialType = "user"
+	TypeServiceAccount CredentialType = "service-account"
+	TypeSession        CredentialType = "session"
+)
+
+// Credential is whoever signs a request, with all that bears on its rights apart from the Directory.
+type Credential struct {
+	AccessKey string
+	Type      CredentialType
+	// User is the identity that it acts as: itself, or the parent of a key or session.
+	User string
+	// Root is true when that identity is the server's root. It is never inferred from a name.
+	Root bool
+	// Disabled is the key's own switch; a user's status is in the Directory.
+	Disabled   bool
+	Expiration *time.Time
+	// Policy is a key's embedded policy or a session's policy; nil means no narrowing.
+	Policy *policy.Document
+	// Federation is set when an outside provider, not the Directory, vouches for User.
+	Federation *Federation
+}
+
+// Federation is what a sign-in through an identity plugin or OpenID provider established.
+type Federation struct {
+	RoleARN string `json:"roleArn,omitempty"`
+	// Policies names the policies that the role or the claims granted.
+	Policies []string `json:"policies"`
+	// Claims feeds the jwt: condition keys.
+	Claims map[string][]string `json:"claims,omitempty"`
+}
+
+// Credential returns the user as the signer of a request.
+func (u User) Credential() Credential {
+	return Credential{AccessKey: u.Name, Type: TypeUser, User: u.Name}
+}
+
+// Credential returns the key as the signer of a request. The caller knows whether its parent is root.
+func (k ServiceAccount) Credential(parentIsRoot bool) Credential {
+	return Credential{
+		AccessKey: k.AccessKey, Type: TypeServiceAccount, User: k.ParentUser, Root: parentIsRoot,
+		Disabled: k.Status != Enabled, Expiration: k.Expiration, Policy: k.Policy,
+	}
+}
