@@ -1,0 +1,97 @@
+// Package peertest starts the real programs that tests run against, each on a free loopback port.
+// A missing program fails the test: a claim about a peer is worth nothing if its test can skip.
+package peertest
+
+import (
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+)
+
+const startLimit = 2 * time.Minute
+
+// Program returns the path of a program on PATH.
+func Program(tb testing.TB, name string) string {
+	tb.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil {
+		tb.Fatalf("this test needs %s on PATH (.ci/run installs it): %v", name, err)
+	}
+	return path
+}
+
+// Environment is a clean environment for a peer: a home of its own, and no reason to leave loopback.
+func Environment(tb testing.TB) []string {
+	tb.Helper()
+	return []string{
+		"PATH=" + os.Getenv("PATH"),
+		"HOME=" + tb.TempDir(),
+		"MINIO_UPDATE=off",
+		"MINIO_BROWSER=off",
+		"AWS_EC2_METADATA_DISABLED=true",
+	}
+}
+
+// FreeAddress returns a loopback HOST:PORT that nothing listens on.
+func FreeAddress(tb testing.TB) string {
+	tb.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		tb.Fatal(err)
+	}
+	defer listener.Close()
+	return listener.Addr().String()
+}
+
+// Start runs a server until the test ends, and returns once readyURL answers 200.
+func Start(tb testing.TB, command *exec.Cmd, readyURL string) {
+	tb.Helper()
+	logPath := filepath.Join(tb.TempDir(), "log")
+	log, err := os.Create(logPath)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	defer log.Close()
+	command.Stdout, command.Stderr = log, log
+	if err := command.Start(); err != nil {
+		tb.Fatal(err)
+	}
+	exited := make(chan struct{})
+	go func() {
+		_ = command.Wait() // It ends by being killed.
+		close(exited)
+	}()
+	tb.Cleanup(func() {
+		_ = command.Process.Kill() // It may have ended already.
+		<-exited
+	})
+
+	fail := func(why string) {
+		output, _ := os.ReadFile(logPath)
+		tb.Fatalf("%s %s:\n%s", command.Path, why, output)
+	}
+	deadline := time.After(startLimit)
+	for !answers(readyURL) {
+		select {
+		case <-exited:
+			fail("ended before it was ready")
+		case <-deadline:
+			fail("did not become ready")
+		case <-time.After(time.Millisecond):
+		}
+	}
+}
+
+func answers(url string) bool {
+	client := http.Client{Timeout: 5 * time.Second}
+	response, err := client.Get(url)
+	if err != nil {
+		return false
+	}
+	defer response.Body.Close()
+	return response.StatusCode == http.StatusOK
+}

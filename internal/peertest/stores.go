@@ -1,0 +1,69 @@
+package peertest
+
+import (
+	"os"
+	"os/exec"
+	"testing"
+
+	"github.com/rcadm/rcadm/pkg/policy"
+)
+
+// Root's throw-away credentials on every store that this package starts.
+const (
+	RootUser     = "throwaway-root"
+	RootPassword = "throwaway-root-secret"
+)
+
+// RustFSVariable names the RustFS server binary. RustFS has no package, so it alone may be absent.
+const RustFSVariable = "RCADM_TEST_RUSTFS"
+
+// Store is a running object store, empty at first.
+type Store struct {
+	URL     string
+	Dialect policy.Dialect
+	PID     int
+}
+
+// MinIO starts a MinIO server, with extra NAME=value settings.
+func MinIO(tb testing.TB, settings ...string) Store {
+	tb.Helper()
+	address := FreeAddress(tb)
+	command := exec.Command(Program(tb, "minio"), "server", "--quiet", "--address", address, tb.TempDir())
+	command.Env = append(Environment(tb), "MINIO_ROOT_USER="+RootUser, "MINIO_ROOT_PASSWORD="+RootPassword, "MINIO_CI_CD=on")
+	command.Env = append(command.Env, settings...)
+	Start(tb, command, "http://"+address+"/minio/health/cluster")
+	return Store{URL: "http://" + address, Dialect: policy.MinIO, PID: command.Process.Pid}
+}
+
+// RustFS starts the RustFS server that RustFSVariable names, with extra NAME=value settings.
+func RustFS(tb testing.TB, settings ...string) Store {
+	tb.Helper()
+	binary := os.Getenv(RustFSVariable)
+	if binary == "" {
+		tb.Fatalf("this test needs %s to name a RustFS server binary", RustFSVariable)
+	}
+	address := FreeAddress(tb)
+	command := exec.Command(binary, tb.TempDir())
+	command.Dir = tb.TempDir()
+	command.Env = append(Environment(tb),
+		"RUSTFS_ADDRESS="+address, "RUSTFS_ACCESS_KEY="+RootUser, "RUSTFS_SECRET_KEY="+RootPassword,
+		"RUSTFS_CONSOLE_ENABLE=false", "RUSTFS_CHECK_UPDATE=false",
+		"RUSTFS_SCANNER_ENABLED=false", "RUSTFS_HEAL_ENABLED=false",
+		// An unoptimised build overflows the default stacks.
+		"RUST_MIN_STACK=67108864", "RUSTFS_RUNTIME_THREAD_STACK_SIZE=67108864")
+	command.Env = append(command.Env, settings...)
+	Start(tb, command, "http://"+address+"/health/ready")
+	return Store{URL: "http://" + address, Dialect: policy.RustFS, PID: command.Process.Pid}
+}
+
+// Starter starts one kind of store.
+type Starter func(tb testing.TB, settings ...string) Store
+
+// Stores returns the stores at hand by dialect: MinIO always, and RustFS when RustFSVariable is set.
+func Stores() map[policy.Dialect]Starter {
+	stores := map[policy.Dialect]Starter{policy.MinIO: MinIO}
+	if os.Getenv(RustFSVariable) != "" {
+		stores[policy.RustFS] = RustFS
+	}
+	return stores
+}
