@@ -1,7 +1,11 @@
 // Package policy reads, compares, checks and evaluates IAM policy documents.
 package policy
 
-import "encoding/json"
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+)
 
 // Dialect names a kind of server. They differ on the wire, in what they accept and in how they evaluate.
 type Dialect string
@@ -13,14 +17,156 @@ const (
 	Bundled Dialect = "rcadm"
 )
 
+// Title returns the server's name as a sentence spells it.
+func (d Dialect) Title() string {
+	switch d {
+	case MinIO:
+		return "MinIO"
+	case RustFS:
+		return "RustFS"
+	default:
+		return "the bundled server"
+	}
+}
+
 // Version is the only version of the policy language that the servers accept.
 const Version = "2012-10-17"
 
-// Document is a policy. It is never changed once parsed.
+// MaxSize is the most bytes that a policy may take.
+const MaxSize = 20 << 10
+
+// Document is a policy. It is never changed once parsed, so goroutines may share it.
 type Document struct {
-	Version    string      `json:"Version"`
-	Statements []Statement `json:"Statement"`
+	Version    string
+	ID         string
+	Statements []Statement
+
+	// unreadable is set when a server stored something that the fields above cannot hold.
+	unreadable *unreadable
 }
 
-// Statement is one rule of a Document.
-type Statement = json.RawMessage
+type unreadable struct {
+	source []byte
+	cause  string
+}
+
+// Effect says whether a statement grants or refuses.
+type Effect string
+
+// The two effects.
+const (
+	Allow Effect = "Allow"
+	Deny  Effect = "Deny"
+)
+
+// Statement is one rule of a Document. It has Actions or NotActions, and at most one of Resources and NotResources.
+type Statement struct {
+	Sid          string
+	Effect       Effect
+	Actions      []string
+	NotActions   []string
+	Resources    []string
+	NotResources []string
+	// Conditions must all hold.
+	Conditions []Condition
+}
+
+// Condition tests one key of a request against a list of values.
+type Condition struct {
+	// Operator is as written, with any ForAnyValue: or ForAllValues: prefix and IfExists suffix.
+	Operator string   `json:"operator"`
+	Key      string   `json:"key"`
+	Values   []string `json:"values"`
+}
+
+// Empty reports whether the document is nil or has no statements. An unreadable document is not empty.
+func (d *Document) Empty() bool { return d == nil || d.unreadable == nil && len(d.Statements) == 0 }
+
+// Unreadable says why a stored document could not be understood, or returns "".
+// Such a document denies every request, and is encoded again exactly as it came.
+func (d *Document) Unreadable() string {
+	if d == nil || d.unreadable == nil {
+		return ""
+	}
+	return d.unreadable.cause
+}
+
+// Merge returns one document with the statements of all. If one of them is unreadable, so is the result.
+func Merge(documents ...*Document) *Document {
+	merged := &Document{Version: Version}
+	for _, document := range documents {
+		if document.Unreadable() != "" {
+			return document
+		}
+		if document != nil {
+			merged.Statements = append(merged.Statements, document.Statements...)
+		}
+	}
+	return merged
+}
+
+// MarshalJSON returns compact JSON in the one spelling that every server accepts.
+func (d Document) MarshalJSON() ([]byte, error) {
+	if d.unreadable != nil {
+		return slices.Clone(d.unreadable.source), nil
+	}
+	return encode(struct {
+		Version   string
+		ID        string `json:",omitempty"`
+		Statement []Statement
+	}{Version, d.ID, append([]Statement{}, d.Statements...)})
+}
+
+// MarshalJSON returns the statement as it stands in a document.
+func (s Statement) MarshalJSON() ([]byte, error) {
+	conditions := map[string]map[string]conditionValues{}
+	for _, condition := range s.Conditions {
+		if conditions[condition.Operator] == nil {
+			conditions[condition.Operator] = map[string]conditionValues{}
+		}
+		if _, repeated := conditions[condition.Operator][condition.Key]; repeated {
+			return nil, &Error{Findings: []Finding{{Message: "a statement tests " + condition.Key + " twice with " + condition.Operator}}}
+		}
+		conditions[condition.Operator][condition.Key] = condition.Values
+	}
+	return encode(struct {
+		Sid         string `json:",omitempty"`
+		Effect      Effect
+		Action      []string                              `json:",omitempty"`
+		NotAction   []string                              `json:",omitempty"`
+		Resource    []string                              `json:",omitempty"`
+		NotResource []string                              `json:",omitempty"`
+		Condition   map[string]map[string]conditionValues `json:",omitempty"`
+	}{s.Sid, s.Effect, s.Actions, s.NotActions, s.Resources, s.NotResources, conditions})
+}
+
+// conditionValues encodes a lone value as a scalar, since RustFS refuses a list for numbers and dates,
+// and drops repeats, since MinIO refuses those.
+type conditionValues []string
+
+func (v conditionValues) MarshalJSON() ([]byte, error) {
+	distinct := sortedSet(v)
+	if len(distinct) == 1 {
+		return encode(distinct[0])
+	}
+	return encode(append([]string{}, distinct...))
+}
+
+// encode leaves <, > and & alone, as the servers' size limits count bytes.
+func encode(value any) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
+}
+
+func sortedSet(values []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(values)))
+}
+
+func compactJSON(data []byte) ([]byte, error) {
+	var out bytes.Buffer
+	err := json.Compact(&out, data)
+	return out.Bytes(), err
+}

@@ -1,0 +1,100 @@
+package iam
+
+import "fmt"
+
+// Reason is why a request is allowed or not. Audit logs and scripts may rely on its values.
+type Reason string
+
+// The reasons to allow.
+const (
+	ReasonRoot      Reason = "root"
+	ReasonAllow     Reason = "allow"
+	ReasonNotDenied Reason = "not-denied"
+)
+
+// The reasons to refuse.
+const (
+	ReasonExplicitDeny     Reason = "explicit-deny"
+	ReasonNoAllow          Reason = "no-allow"
+	ReasonOutsideOwnPolicy Reason = "outside-own-policy"
+	ReasonNoPolicy         Reason = "no-policy"
+	ReasonKeyDisabled      Reason = "key-disabled"
+	ReasonExpired          Reason = "expired"
+	ReasonUserDisabled     Reason = "user-disabled"
+	ReasonGroupDisabled    Reason = "group-disabled"
+	ReasonNoSuchUser       Reason = "no-such-user"
+	ReasonNoSuchGroup      Reason = "no-such-group"
+	ReasonNoSuchPolicy     Reason = "no-such-policy"
+	ReasonUnreadablePolicy Reason = "unreadable-policy"
+	// ReasonUndecided means that the answer turns on a value that was not given, or a condition that is not understood.
+	ReasonUndecided Reason = "undecided"
+)
+
+// Source is the way by which a policy reaches a credential.
+type Source struct {
+	// Policy is its name; it is empty when Own is set.
+	Policy string
+	// Group is the group that holds it, if it is not attached directly.
+	Group string
+	// Own marks the policy embedded in a key or session.
+	Own bool
+}
+
+func (s Source) String() string {
+	switch {
+	case s.Own:
+		return "the credential's own policy"
+	case s.Group != "":
+		return fmt.Sprintf("policy %q of group %q", s.Policy, s.Group)
+	default:
+		return fmt.Sprintf("policy %q", s.Policy)
+	}
+}
+
+// Verdict is the answer to a Request. The zero value refuses.
+type Verdict struct {
+	Allowed bool
+	Reason  Reason
+	// Source is the policy or group that decided, where one did.
+	Source Source
+	// Statement is the deciding statement of that policy, counted from 1, or 0.
+	Statement int
+}
+
+// String gives the reason as a phrase.
+func (v Verdict) String() string {
+	switch v.Reason {
+	case ReasonRoot:
+		return "root may do anything"
+	case ReasonAllow:
+		return fmt.Sprintf("statement %d of %s allows it", v.Statement, v.Source)
+	case ReasonNotDenied:
+		return "it needs no Allow, and no statement denies it"
+	case ReasonExplicitDeny:
+		return fmt.Sprintf("statement %d of %s denies it", v.Statement, v.Source)
+	case ReasonOutsideOwnPolicy:
+		return "the credential's own policy does not allow it"
+	case ReasonNoPolicy:
+		return "no policy is attached"
+	case ReasonKeyDisabled:
+		return "the key is disabled"
+	case ReasonExpired:
+		return "the credential has expired"
+	case ReasonUserDisabled:
+		return "the user is disabled"
+	case ReasonGroupDisabled:
+		return fmt.Sprintf("group %q is disabled, which takes away all of its members' rights", v.Source.Group)
+	case ReasonNoSuchUser:
+		return "the user does not exist"
+	case ReasonNoSuchGroup:
+		return fmt.Sprintf("group %q does not exist", v.Source.Group)
+	case ReasonNoSuchPolicy:
+		return fmt.Sprintf("%s does not exist", v.Source)
+	case ReasonUnreadablePolicy:
+		return fmt.Sprintf("%s cannot be read", v.Source)
+	case ReasonUndecided:
+		return fmt.Sprintf("it depends on statement %d of %s", v.Statement, v.Source)
+	default:
+		return "no statement allows it"
+	}
+}
