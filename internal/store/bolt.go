@@ -1,0 +1,208 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/rcadm/rcadm/pkg/iam"
+)
+
+// Bolt is a Store in one file, which one process holds at a time.
+type Bolt struct {
+	db       *bbolt.DB
+	revision atomic.Uint64
+
+	// Updates wait in a queue. Whoever gets the turn commits all that are waiting, so that they share one flush.
+	turn    chan struct{}
+	mutex   sync.Mutex
+	waiting []*update
+}
+
+type update struct {
+	change func(Writer) error
+	err    error
+	done   chan struct{}
+}
+
+// OpenBolt opens the file, and creates it if need be.
+func OpenBolt(path string) (*Bolt, error) {
+	opened := &Bolt{turn: make(chan struct{}, 1)}
+	err := guard(func() (err error) {
+		opened.db, err = bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Millisecond, NoStatistics: true})
+		return err
+	})
+	switch {
+	case errors.Is(err, bolterrors.ErrTimeout):
+		return nil, iam.Errorf(iam.Conflict, "another process holds the store %s", path)
+	case err != nil:
+		return nil, fmt.Errorf("opening the store %s: %w", path, err)
+	}
+	return opened, nil
+}
+
+// guard turns into an error the panic or memory fault with which bbolt meets a damaged page.
+func guard(work func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = iam.Errorf(iam.Failed, "the store is damaged: %v", fault).WithHint("Restore it from a backup.")
+		}
+	}()
+	return work()
+}
+
+// View implements Store.
+func (b *Bolt) View(ctx context.Context, read func(Reader) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return guard(func() error {
+		return b.db.View(func(tx *bbolt.Tx) error { return read(boltReader{tx}) })
+	})
+}
+
+// Update implements Store.
+func (b *Bolt) Update(ctx context.Context, change func(Writer) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	own := &update{change: change, done: make(chan struct{})}
+	b.mutex.Lock()
+	b.waiting = append(b.waiting, own)
+	b.mutex.Unlock()
+
+	select {
+	case <-own.done:
+	case b.turn <- struct{}{}:
+		b.commitWaiting()
+		<-b.turn
+	}
+	return own.err
+}
+
+// errUnchanged ends a transaction that has nothing to flush.
+var errUnchanged = errors.New("nothing changed")
+
+func (b *Bolt) commitWaiting() {
+	b.mutex.Lock()
+	batch := b.waiting
+	b.waiting = nil
+	b.mutex.Unlock()
+	if len(batch) == 0 {
+		return
+	}
+
+	var writer boltWriter
+	err := guard(func() error {
+		return b.db.Update(func(tx *bbolt.Tx) error {
+			writer.tx = tx
+			return writer.apply(batch)
+		})
+	})
+	if slices.ContainsFunc(writer.undo, func(record previous) bool { return record.value != nil }) {
+		b.revision.Add(1)
+	}
+	for _, finished := range batch {
+		// A refusal is replaced too: it may rest on a change before it that is now lost.
+		if err != nil && !errors.Is(err, errUnchanged) {
+			finished.err = fmt.Errorf("writing the store %s: %w", b.db.Path(), err)
+		}
+		close(finished.done)
+	}
+}
+
+// Revision implements Store.
+func (b *Bolt) Revision(context.Context) (uint64, error) { return b.revision.Load(), nil }
+
+// Close implements Store.
+func (b *Bolt) Close() error { return b.db.Close() }
+
+type boltReader struct{ tx *bbolt.Tx }
+
+func (r boltReader) Get(kind Kind, key string) ([]byte, error) {
+	if bucket := r.tx.Bucket([]byte(kind)); bucket != nil {
+		return bucket.Get([]byte(key)), nil
+	}
+	return nil, nil
+}
+
+func (r boltReader) Scan(kind Kind, prefix string, visit func(string, []byte) bool) error {
+	bucket := r.tx.Bucket([]byte(kind))
+	if bucket == nil {
+		return nil
+	}
+	cursor, start := bucket.Cursor(), []byte(prefix)
+	key, value := cursor.Seek(start)
+	for key != nil && bytes.HasPrefix(key, start) && visit(string(key), value) {
+		key, value = cursor.Next()
+	}
+	return nil
+}
+
+// boltWriter remembers what it overwrote, so that one update of a batch can fail alone.
+type boltWriter struct {
+	boltReader
+	undo []previous
+}
+
+type previous struct {
+	kind Kind
+	key  string
+	// value is nil if there was no record.
+	value []byte
+}
+
+func (w *boltWriter) apply(batch []*update) error {
+	for _, next := range batch {
+		kept := len(w.undo)
+		if next.err = next.change(w); next.err == nil {
+			continue
+		}
+		for _, record := range slices.Backward(w.undo[kept:]) {
+			if err := w.set(record.kind, record.key, record.value); err != nil {
+				return err
+			}
+		}
+		w.undo = w.undo[:kept]
+	}
+	if len(w.undo) == 0 {
+		return errUnchanged
+	}
+	return nil
+}
+
+func (w *boltWriter) Delete(kind Kind, key string) error { return w.Put(kind, key, nil) }
+
+func (w *boltWriter) Put(kind Kind, key string, value []byte) error {
+	old, err := w.Get(kind, key)
+	if err != nil || bytes.Equal(old, value) {
+		return err
+	}
+	if err := w.set(kind, key, value); err != nil {
+		return err
+	}
+	w.undo = append(w.undo, previous{kind, key, old})
+	return nil
+}
+
+func (w *boltWriter) set(kind Kind, key string, value []byte) error {
+	bucket, err := w.tx.CreateBucketIfNotExists([]byte(kind))
+	switch {
+	case err != nil:
+		return err
+	case value == nil:
+		return bucket.Delete([]byte(key))
+	default:
+		return bucket.Put([]byte(key), value)
+	}
+}
