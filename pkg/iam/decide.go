@@ -22,6 +22,8 @@ type Request struct {
 	DenyOnly bool
 	// Partial says that a key missing from Context is not known, rather than absent. Servers leave it false.
 	Partial bool
+	// Release selects the behaviour of an older RustFS.
+	Release policy.Release
 }
 
 // Decide answers whether a credential may make a request, as a server of that dialect would.
@@ -73,7 +75,7 @@ func newDecision(dialect policy.Dialect, credential Credential, request Request)
 		principal.ClaimsUnknown = request.Partial && federation.Claims == nil
 	}
 	return decision{denyOnly: request.DenyOnly, request: policy.Request{
-		Dialect: dialect, Action: request.Action, Bucket: request.Bucket, Object: request.Object,
+		Dialect: dialect, Release: request.Release, Action: request.Action, Bucket: request.Bucket, Object: request.Object,
 		Principal: principal, Now: request.Now, Context: request.Context, Partial: request.Partial,
 	}}
 }

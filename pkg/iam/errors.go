@@ -111,7 +111,9 @@ func (e *Error) Error() string { return e.Message }
 func (e *Error) Unwrap() error { return e.cause }
 
 // Is matches the error's Code and its Kind.
-func (e *Error) Is(target error) bool { return target == error(e.Code) || target == error(e.Code.Kind()) }
+func (e *Error) Is(target error) bool {
+	return target == error(e.Code) || target == error(e.Code.Kind())
+}
 
 // AsError describes any error as an Error: its whole message, with the code and hint of the outermost Error that it wraps.
 func AsError(err error) *Error {

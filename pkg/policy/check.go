@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -8,7 +9,10 @@ import (
 // Check returns a *Error if the server would refuse the document, or accept it and then grant more than it says
 // or be harmed by it. What a newer release may accept, such as an action that we do not know, is left to the server.
 // A nil document passes, and so does one without statements.
-func (d *Document) Check(dialect Dialect) error {
+func (d *Document) Check(dialect Dialect) error { return d.CheckRelease(dialect, "") }
+
+// CheckRelease is Check for one release of RustFS. Other dialects ignore the release.
+func (d *Document) CheckRelease(dialect Dialect, release Release) error {
 	if d == nil {
 		return nil
 	}
@@ -19,7 +23,7 @@ func (d *Document) Check(dialect Dialect) error {
 	for i := range d.Statements {
 		at, statement := place{statement: i + 1}, &d.Statements[i]
 		checkGrammar(&r, at, statement)
-		serverCheck{&r, dialect, at, statement}.run()
+		serverCheck{&r, dialect, release, at, statement}.run()
 	}
 	return r.err()
 }
@@ -58,7 +62,7 @@ func checkConditionGrammar(r *report, at place, c Condition) {
 		}
 	case len(c.Values) == 0:
 		r.fail(RuleCondition, at.ofKey(c), "%q has no values to compare with", c.Key)
-	case op.kind.takesOneValue() && len(sortedSet(c.Values)) > 1:
+	case op.kind.takesOneValue() && len(c.Values) > 1:
 		r.fail(RuleCondition, at.ofKey(c), "%s takes one value, and has %d", c.Operator, len(c.Values)).suggest("use one statement for each")
 	}
 	for i, value := range c.Values {
@@ -78,6 +82,7 @@ func checkConditionGrammar(r *report, at place, c Condition) {
 type serverCheck struct {
 	*report
 	dialect Dialect
+	release Release
 	at      place
 	*Statement
 }
@@ -284,8 +289,11 @@ func (c serverCheck) checkVariables(text entry) {
 		}
 		rest = after
 		if !isVariable(c.dialect, name) {
-			c.add(severity, RuleVariable, text.at, "%s does not replace the variable %q", c.dialect.Title(), "${"+name+"}").
-				suggestName(asVariable(nearest(name, strings.Fields(variableTable(c.dialect)))))
+			finding := c.add(severity, RuleVariable, text.at, "%s does not replace the variable %q", c.dialect.Title(), asVariable(name))
+			if !isVariable(Bundled, name) && !isVariable(RustFS, name) {
+				finding.Message = fmt.Sprintf("unknown variable %q", asVariable(name))
+			}
+			finding.suggestName(asVariable(nearest(name, strings.Fields(variableTable(c.dialect)))))
 		} else if c.dialect == RustFS && name == "aws:userid" {
 			c.add(severity, RuleVariable, text.at, "RustFS replaces ${aws:userid} for keys and sessions, but not for users").suggestName("${aws:username}")
 		}

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"encoding/base64"
+	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
@@ -20,12 +21,40 @@ func (c serverCheck) checkCondition(condition Condition) {
 	if op.quantifier != unquantified && op.kind != kindString && op.kind != kindBinary {
 		c.fail(RuleMisread, c.at.ofOperator(condition.Operator), "a ForAnyValue: or ForAllValues: prefix is ignored on %s", op.base).suggestName(op.base)
 	}
+	if op.negatesSet() {
+		c.checkNegatedSet(condition, op)
+	}
 	if c.dialect == RustFS {
 		c.checkRustFSOperator(condition, op)
 	}
 	for i, value := range condition.Values {
 		c.checkValue(op, entry{value, c.at.ofKey(condition).at(i)})
 	}
+}
+
+func (c serverCheck) checkNegatedSet(condition Condition, op operator) {
+	other := "ForAnyValue:" + op.base
+	if op.quantifier == forAnyValue {
+		other = "ForAllValues:" + op.base
+	}
+	const suggestion = "use plain %s, or the positive operator in a statement of the opposite effect"
+	switch at := c.at.ofOperator(condition.Operator); c.dialect {
+	case MinIO:
+		c.fail(RuleMisread, at, "MinIO evaluates %s as if it were %s", condition.Operator, other).suggest(suggestion, op.base)
+	case RustFS:
+		c.misreadBefore(SetsFixed, at, "evaluates "+condition.Operator+" as if it were "+other, fmt.Sprintf(suggestion, op.base))
+	}
+}
+
+// misreadBefore reports a fault of older RustFS releases: as an error for one of them, and a warning for an unknown one.
+func (c serverCheck) misreadBefore(fixed Release, at place, fault, suggestion string) {
+	severity := SeverityWarning
+	if c.release.Before(fixed) {
+		severity = SeverityError
+	} else if c.release != "" {
+		return
+	}
+	c.add(severity, RuleMisread, at, "RustFS before %s %s", fixed, fault).suggest("%s", suggestion)
 }
 
 // checkKey reports whether the server has the key.
@@ -35,8 +64,12 @@ func (c serverCheck) checkKey(condition Condition) bool {
 		return true
 	}
 	suggestion := SuggestKey(c.dialect, key)
-	finding := c.fail(RuleCondition, at, "%s does not have the condition key %q", c.dialect.Title(), key).suggestName(suggestion)
-	if c.dialect != Bundled && (suggestion == "" || hasWord(keyTable(Bundled), baseKey(key))) {
+	if hasWord(keyTable(Bundled), baseKey(key)) {
+		c.fail(RuleCondition, at, "%s does not have the condition key %q", c.dialect.Title(), key).suggestName(suggestion).leaveToServer()
+		return false
+	}
+	finding := c.fail(RuleCondition, at, "unknown condition key %q", key).suggestName(suggestion)
+	if c.dialect != Bundled && suggestion == "" {
 		finding.leaveToServer()
 	}
 	return false
@@ -69,13 +102,6 @@ func (c serverCheck) checkMinIOOperator(condition Condition, op operator, keyKno
 		c.fail(RuleCondition, c.at.ofKey(condition), "MinIO takes Bool only with aws:SecureTransport").suggestName("StringEquals")
 	case op.kind == kindAddress && baseKey(condition.Key) != "aws:SourceIp":
 		c.fail(RuleCondition, c.at.ofKey(condition), "MinIO takes %s only with aws:SourceIp", op.base)
-	case op.negated && op.kind == kindString && op.quantifier != unquantified:
-		other := "ForAnyValue:"
-		if op.quantifier == forAnyValue {
-			other = "ForAllValues:"
-		}
-		c.fail(RuleMisread, at, "MinIO evaluates %s as if it were %s", condition.Operator, other+op.base).
-			suggest("use the positive operator in a statement of the opposite effect, or plain %s", op.base)
 	}
 	if op.kind == kindString || op.kind == kindBinary {
 		c.checkMinIOValues(condition, op)
@@ -142,6 +168,9 @@ func (c serverCheck) checkRustFSOperator(condition Condition, op operator) {
 	at := c.at.ofOperator(condition.Operator)
 	if op.ifExists && op.base == "NumericGreaterThan" {
 		c.fail(RuleMisread, at, "RustFS evaluates %s as greater than or equal", condition.Operator).suggest("use NumericGreaterThanEqualsIfExists")
+	}
+	if op.ordersDates() {
+		c.misreadBefore(DatesFixed, at, "evaluates "+condition.Operator+" the wrong way round", "compare aws:EpochTime with a Numeric operator")
 	}
 	first := slices.IndexFunc(c.Conditions, func(other Condition) bool { return other.Operator == condition.Operator })
 	if c.Conditions[first].Key != condition.Key && (op.ifExists || op.kind == kindAddress) {

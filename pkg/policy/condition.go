@@ -64,8 +64,7 @@ func (e *evaluation) condition(c *Condition, op operator) truth {
 	if op.kind == kindAddress || op.kind == kindBinary && e.Dialect == RustFS {
 		op.quantifier = unquantified
 	}
-	// A quantifier should range over the negated test. MinIO negates the quantified one, which swaps "any" and "all".
-	negateEach := op.negated && op.quantifier != unquantified && e.Dialect != MinIO
+	negateEach := op.negatesSet() && !swapsSets(e.Dialect, e.Release)
 	some, every := no, yes
 	for i := range seen.count {
 		holds := e.amongValues(op, seen.at(i), c.Values).notIf(negateEach)
@@ -88,6 +87,9 @@ func (e *evaluation) compare(op operator, seen, wanted string) bool {
 		right, _ := strconv.ParseInt(wanted, 10, 64)
 		return err == nil && op.ordering.admits(cmp.Compare(left, right))
 	case kindDate:
+		if e.Dialect == RustFS && e.Release.Before(DatesFixed) {
+			op.ordering = op.ordering.reversed()
+		}
 		left, err := time.Parse(time.RFC3339, seen)
 		right, _ := time.Parse(time.RFC3339, wanted)
 		return err == nil && op.ordering.admits(left.Compare(right))

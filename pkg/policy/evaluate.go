@@ -104,6 +104,25 @@ func (s *Statement) Match(request *Request) Match {
 	return match
 }
 
+// Reach returns, as patterns of "bucket/object", the places where the document may allow the request's action.
+// Deny, NotResource and conditions are not taken off: Evaluate has the last word on any one place.
+func (d *Document) Reach(request Request) []string {
+	var patterns []string
+	for i := range d.Statements {
+		statement := &d.Statements[i]
+		if statement.Effect != Allow || !statement.coversAction(request.Dialect, request.Action) {
+			continue
+		}
+		if len(statement.Resources) == 0 || statement.ignoresResource(request.Dialect, request.Action) {
+			patterns = append(patterns, "*")
+		}
+		for _, resource := range statement.Resources {
+			patterns = append(patterns, request.widest(strings.TrimPrefix(resource, s3Prefix)))
+		}
+	}
+	return patterns
+}
+
 // Values returns what the request holds under a condition key.
 func (r *Request) Values(key string) []string {
 	found := r.lookUp(key)

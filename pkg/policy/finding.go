@@ -55,6 +55,8 @@ type Finding struct {
 
 // place is where in a document a finding points, for want of a line and column.
 type place struct {
+	// offset is a byte of the text, counted from 1, when the reader knew it; the other fields are then unused.
+	offset int
 	// statement counts from 1; 0 is the document itself.
 	statement int
 	field     string

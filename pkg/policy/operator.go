@@ -41,6 +41,8 @@ const (
 
 func (o ordering) admits(comparison int) bool { return o&(1<<(comparison+1)) != 0 }
 
+func (o ordering) reversed() ordering { return o&equal | o&less<<2 | o&greater>>2 }
+
 // operator is the name of a condition operator, taken apart.
 type operator struct {
 	// base is the name without its quantifier and IfExists.

@@ -2,22 +2,17 @@ package policy
 
 import (
 	"bytes"
-	"cmp"
+	"iter"
 	"slices"
 	"strconv"
+	"unicode/utf8"
 )
 
 // Parse reads a policy that a person wrote. It refuses whatever is a mistake on every server, with a *Error that
 // gives each fault's line and column. Spellings that only some servers take, such as a missing Version, are accepted,
 // because MarshalJSON writes the portable one. Check judges the result for one server.
 func Parse(data []byte) (*Document, error) {
-	source, ok := readSource(data)
-	if ok {
-		source.requireStatements()
-		for i := range source.document.Statements {
-			checkGrammar(&source.report, place{statement: i + 1}, &source.document.Statements[i])
-		}
-	}
+	source, _ := readSource(data, MaxSize)
 	source.locateFindings()
 	if err := source.err(); err != nil {
 		return nil, err
@@ -52,40 +47,62 @@ type source struct {
 	document *Document
 }
 
-// readSource reports false when the text is too broken to look for further faults.
-func readSource(data []byte) (*source, bool) {
+// readSource finds what is a mistake on every server. It reports false when the text is too broken,
+// or longer than limit, to look for further faults.
+func readSource(data []byte, limit int) (*source, bool) {
 	s := &source{data: bytes.TrimPrefix(data, []byte("\uFEFF"))}
 	if len(s.data) > MaxSize {
-		s.fail(RuleSize, place{}, "the policy is %d bytes long; the limit is %d (20 KiB)", len(s.data), MaxSize).
+		s.failAt(RuleSize, 0, "the policy is %d bytes long; the limit is %d (20 KiB)", len(s.data), MaxSize).
 			suggest("split it into several policies")
+	}
+	if len(s.data) > limit || !s.decode() || s.root.kind != '{' {
 		return s, false
 	}
-	return s, s.decode() && s.root.kind == '{'
-}
-
-func (s *source) requireStatements() {
 	if len(s.document.Statements) == 0 {
 		s.fail(RuleStructure, place{field: "Statement"}, "the policy has no statements").
 			suggest("add one: a key with an empty policy may inherit everything")
 	}
+	for at, statement := range s.statements() {
+		checkGrammar(&s.report, at, statement)
+	}
+	return s, true
 }
 
-func (s *source) locateFindings() {
-	for i := range s.findings {
-		if finding := &s.findings[i]; finding.Line == 0 {
-			finding.Line, finding.Column = lineAndColumn(s.data, s.root.locate(finding.place))
+// statements yields the statements that were JSON objects.
+func (s *source) statements() iter.Seq2[place, *Statement] {
+	return func(yield func(place, *Statement) bool) {
+		list, _ := s.root.member("Statement")
+		for i := range s.document.Statements {
+			if list.items()[i].kind == '{' && !yield(place{statement: i + 1}, &s.document.Statements[i]) {
+				return
+			}
 		}
 	}
-	slices.SortStableFunc(s.findings, func(a, b Finding) int { return cmp.Or(a.Line-b.Line, a.Column-b.Column) })
+}
+
+// locateFindings gives each finding its line and column, and puts them in the order of the text.
+func (s *source) locateFindings() {
+	for i := range s.findings {
+		at := &s.findings[i].place
+		at.offset = s.root.locate(*at) + 1
+	}
+	slices.SortStableFunc(s.findings, func(a, b Finding) int { return a.place.offset - b.place.offset })
+	line, column, done := 1, 1, 0
+	for i := range s.findings {
+		finding := &s.findings[i]
+		for ; done < min(finding.place.offset-1, len(s.data)); done++ {
+			if s.data[done] == '\n' {
+				line, column = line+1, 1
+			} else if utf8.RuneStart(s.data[done]) {
+				column++
+			}
+		}
+		finding.Line, finding.Column = line, column
+	}
 }
 
 func (s *source) failAt(rule Rule, offset int, format string, args ...any) *Finding {
-	finding := s.fail(rule, place{}, format, args...)
-	// A stored policy has no size limit, and only its first fault is shown.
-	if offset <= MaxSize {
-		finding.Line, finding.Column = lineAndColumn(s.data, offset)
-	}
-	return finding
+	return s.fail(rule, place{offset: offset + 1}, format, args...)
 }
 
 // decode reports whether the text is JSON.
@@ -96,7 +113,7 @@ func (s *source) decode() bool {
 		return false
 	}
 	s.root, s.document = root, &Document{}
-	for _, member := range s.members(root, "a policy") {
+	for _, member := range s.fields(root, "a policy", "Version", "Statement", "ID", "Id") {
 		switch member.name {
 		case "Version":
 			if s.document.Version = s.text(member); s.document.Version != "" && s.document.Version != Version {
@@ -111,8 +128,6 @@ func (s *source) decode() bool {
 			for _, item := range member.items() {
 				s.document.Statements = append(s.document.Statements, s.statement(item))
 			}
-		default:
-			s.unknownField(member, "Version", "Statement", "ID")
 		}
 	}
 	return true
@@ -120,7 +135,7 @@ func (s *source) decode() bool {
 
 func (s *source) statement(object node) Statement {
 	var statement Statement
-	for _, member := range s.members(object, "a statement") {
+	for _, member := range s.fields(object, "a statement", "Sid", "Effect", "Action", "NotAction", "Resource", "NotResource", "Condition") {
 		switch member.name {
 		case "Sid":
 			statement.Sid = s.text(member)
@@ -136,11 +151,6 @@ func (s *source) statement(object node) Statement {
 			statement.NotResources = s.texts(member)
 		case "Condition":
 			statement.Conditions = s.conditions(member)
-		case "Principal", "NotPrincipal":
-			s.failAt(RuleField, member.nameOffset, "%s belongs in a bucket policy; here MinIO would ignore it, and RustFS refuses it", member.name).
-				suggest("remove it, and attach the policy to the user or group instead")
-		default:
-			s.unknownField(member, "Sid", "Effect", "Action", "NotAction", "Resource", "NotResource", "Condition")
 		}
 	}
 	return statement
@@ -188,8 +198,29 @@ func (s *source) members(object node, what string) []node {
 	return members
 }
 
-func (s *source) unknownField(member node, known ...string) {
-	s.failAt(RuleField, member.nameOffset, "unknown field %q", member.name).suggestName(nearest(member.name, known))
+// fields is members for an object with fixed names. A misspelt one is reported and then renamed,
+// so that the faults inside it are found too, and it is not also reported as missing.
+func (s *source) fields(object node, what string, known ...string) []node {
+	taken := slices.DeleteFunc(slices.Clone(known), func(name string) bool {
+		_, present := object.member(name)
+		return !present
+	})
+	for i := range object.children {
+		member := &object.children[i]
+		switch {
+		case object.kind != '{' || slices.Contains(known, member.name):
+		case member.name == "Principal" || member.name == "NotPrincipal":
+			s.failAt(RuleField, member.nameOffset, "%s belongs in a bucket policy; here MinIO would ignore it, and RustFS refuses it", member.name).
+				suggest("remove it, and attach the policy to the user or group instead")
+		default:
+			meant := nearest(member.name, known)
+			s.failAt(RuleField, member.nameOffset, "unknown field %q", member.name).suggestName(meant)
+			if meant != "" && !slices.Contains(taken, meant) {
+				member.name, taken = meant, append(taken, meant)
+			}
+		}
+	}
+	return s.members(object, what)
 }
 
 func (s *source) text(member node) string {

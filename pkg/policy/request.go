@@ -10,6 +10,7 @@ import (
 // Request is what a policy is asked about.
 type Request struct {
 	Dialect Dialect
+	Release Release
 	Action  string
 	// Bucket and Object are empty where the action has none.
 	Bucket, Object string
@@ -75,11 +76,29 @@ func (r *Request) lookUp(key string) values {
 	case key == "aws:EpochTime":
 		return oneValue(strconv.FormatInt(r.Now.Unix(), 10))
 	}
-	list, given := r.Context[canonicalKey(key)]
-	if !given && r.Partial {
+	key = canonicalKey(key)
+	list, given := r.Context[key]
+	switch {
+	case key == "aws:SecureTransport" && r.Dialect == RustFS && familyOf(r.Action) != familyS3:
+		return oneValue("false")
+	case !given && r.mayCarry(key):
 		return values{unknown: true}
+	case len(list) == 0 && r.Dialect == MinIO && (key == "aws:Referer" || key == "aws:UserAgent" || key == "s3:versionid"):
+		return oneValue("")
 	}
 	return manyValues(list)
+}
+
+// mayCarry reports whether the request may have a value that Context does not give.
+func (r *Request) mayCarry(key string) bool {
+	switch {
+	case !r.Partial:
+		return false
+	case key == "s3:prefix" || key == "s3:delimiter" || key == "s3:max-keys":
+		return strings.HasPrefix(r.Action, "s3:ListBucket")
+	default:
+		return !strings.HasPrefix(key, "s3:") || familyOf(r.Action) == familyS3
+	}
 }
 
 func (r *Request) principalValues(key string) values {
@@ -217,6 +236,19 @@ func (r *Request) expand(text string, isPattern bool) expansion {
 		text = rest
 	}
 	return expansion{text: out.String(), wildcards: marks, usable: yes}
+}
+
+// widest returns a pattern with its variables replaced, by "*" where they have no value.
+func (r *Request) widest(pattern string) string {
+	literal, name, rest, found := cutVariable(pattern)
+	if !found {
+		return pattern
+	}
+	value := r.variable(name)
+	if value.count == 0 {
+		value = oneValue("*")
+	}
+	return literal + value.at(0) + r.widest(rest)
 }
 
 // cutVariable splits text around its first ${name}.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -89,13 +88,6 @@ func (r treeReader) describe(err error) *syntaxError {
 	return &syntaxError{int(syntactic.ByteOffset), "not valid JSON: " + syntactic.Err.Error()}
 }
 
-// lineAndColumn counts from 1, the column in characters.
-func lineAndColumn(data []byte, offset int) (line, column int) {
-	before := data[:min(offset, len(data))]
-	start := bytes.LastIndexByte(before, '\n') + 1
-	return bytes.Count(before, []byte("\n")) + 1, utf8.RuneCount(before[start:]) + 1
-}
-
 // items returns the elements of an array, or else the value as a list of one.
 func (n node) items() []node {
 	if n.kind == '[' {
@@ -115,6 +107,9 @@ func (n node) member(name string) (node, bool) {
 
 // locate returns the offset of a place in the document, or of the nearest thing around it that exists.
 func (n node) locate(at place) int {
+	if at.offset > 0 {
+		return at.offset - 1
+	}
 	if statements, ok := n.member("Statement"); ok && at.statement > 0 && at.statement <= len(statements.items()) {
 		n = statements.items()[at.statement-1]
 	}

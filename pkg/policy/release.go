@@ -1,0 +1,59 @@
+package policy
+
+import (
+	"strings"
+
+	"golang.org/x/mod/semver"
+)
+
+// Release is the version that a RustFS server reports, such as "1.0.0-beta.8". Empty means a current one.
+type Release string
+
+// The first releases of RustFS without a fault that changes verdicts.
+const (
+	// SetsFixed is the first that does not swap ForAnyValue and ForAllValues on negated operators.
+	SetsFixed Release = "1.0.0-beta.12"
+	// AssumeRoleDenyOnly is the first in which sts:AssumeRole needs no Allow.
+	AssumeRoleDenyOnly Release = "1.0.0-rc.1"
+	// DatesFixed is the first that does not compare dates the wrong way round.
+	DatesFixed Release = "1.0.0-rc.3"
+)
+
+// Before reports whether r is known to be older than other.
+func (r Release) Before(other Release) bool {
+	if r == "" {
+		return false
+	}
+	version := "v" + strings.TrimPrefix(string(r), "v")
+	// A preview of beta.10 is spelt beta.10-preview.1, which would sort after every numbered beta.
+	version, _, _ = strings.Cut(version, "-preview")
+	return semver.IsValid(version) && semver.Compare(version, "v"+string(other)) < 0
+}
+
+// swapsSets reports whether the server negates a quantified test, where it should quantify the negated one.
+func swapsSets(dialect Dialect, release Release) bool {
+	return dialect == MinIO || dialect == RustFS && release.Before(SetsFixed)
+}
+
+// DependsOnRelease reports whether some release of RustFS misreads the document, so that CheckRelease needs to know which.
+func (d *Document) DependsOnRelease() bool {
+	if d == nil {
+		return false
+	}
+	for _, statement := range d.Statements {
+		for _, condition := range statement.Conditions {
+			if op := parseOperator(condition.Operator); op.ordersDates() || op.negatesSet() {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (op operator) ordersDates() bool {
+	return op.kind == kindDate && op.ordering != op.ordering.reversed()
+}
+
+func (op operator) negatesSet() bool {
+	return op.kind == kindString && op.negated && op.quantifier != unquantified
+}
