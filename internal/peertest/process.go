@@ -50,6 +50,13 @@ func FreeAddress(tb testing.TB) string {
 // Start runs a server until the test ends, and returns once readyURL answers 200.
 func Start(tb testing.TB, command *exec.Cmd, readyURL string) {
 	tb.Helper()
+	StartUntil(tb, command, os.Kill, func() bool { return answers(readyURL) })
+}
+
+// StartUntil runs a server and returns once it is ready. The test's end, or an earlier call of stop,
+// sends it the signal and waits for it to exit.
+func StartUntil(tb testing.TB, command *exec.Cmd, signal os.Signal, ready func() bool) (stop func()) {
+	tb.Helper()
 	logPath := filepath.Join(tb.TempDir(), "log")
 	log, err := os.Create(logPath)
 	if err != nil {
@@ -65,17 +72,18 @@ func Start(tb testing.TB, command *exec.Cmd, readyURL string) {
 		_ = command.Wait() // It ends by being killed.
 		close(exited)
 	}()
-	tb.Cleanup(func() {
-		_ = command.Process.Kill() // It may have ended already.
+	stop = func() {
+		_ = command.Process.Signal(signal) // It may have ended already.
 		<-exited
-	})
+	}
+	tb.Cleanup(stop)
 
 	fail := func(why string) {
 		output, _ := os.ReadFile(logPath)
 		tb.Fatalf("%s %s:\n%s", command.Path, why, output)
 	}
 	deadline := time.After(startLimit)
-	for !answers(readyURL) {
+	for !ready() {
 		select {
 		case <-exited:
 			fail("ended before it was ready")
@@ -84,6 +92,7 @@ func Start(tb testing.TB, command *exec.Cmd, readyURL string) {
 		case <-time.After(time.Millisecond):
 		}
 	}
+	return stop
 }
 
 func answers(url string) bool {

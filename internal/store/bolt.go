@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -21,22 +20,13 @@ import (
 type Bolt struct {
 	db       *bbolt.DB
 	revision atomic.Uint64
-
-	// Updates wait in a queue. Whoever gets the turn commits all that are waiting, so that they share one flush.
-	turn    chan struct{}
-	mutex   sync.Mutex
-	waiting []*update
-}
-
-type update struct {
-	change func(Writer) error
-	err    error
-	done   chan struct{}
+	updates  *queue
 }
 
 // OpenBolt opens the file, and creates it if need be.
 func OpenBolt(path string) (*Bolt, error) {
-	opened := &Bolt{turn: make(chan struct{}, 1)}
+	opened := &Bolt{}
+	opened.updates = newQueue(opened.commit)
 	err := guard(func() (err error) {
 		opened.db, err = bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Millisecond, NoStatistics: true})
 		return err
@@ -73,35 +63,13 @@ func (b *Bolt) View(ctx context.Context, read func(Reader) error) error {
 
 // Update implements Store.
 func (b *Bolt) Update(ctx context.Context, change func(Writer) error) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	own := &update{change: change, done: make(chan struct{})}
-	b.mutex.Lock()
-	b.waiting = append(b.waiting, own)
-	b.mutex.Unlock()
-
-	select {
-	case <-own.done:
-	case b.turn <- struct{}{}:
-		b.commitWaiting()
-		<-b.turn
-	}
-	return own.err
+	return b.updates.submit(ctx, change)
 }
 
 // errUnchanged ends a transaction that has nothing to flush.
 var errUnchanged = errors.New("nothing changed")
 
-func (b *Bolt) commitWaiting() {
-	b.mutex.Lock()
-	batch := b.waiting
-	b.waiting = nil
-	b.mutex.Unlock()
-	if len(batch) == 0 {
-		return
-	}
-
+func (b *Bolt) commit(batch []*update) error {
 	var writer boltWriter
 	err := guard(func() error {
 		return b.db.Update(func(tx *bbolt.Tx) error {
@@ -112,13 +80,10 @@ func (b *Bolt) commitWaiting() {
 	if slices.ContainsFunc(writer.undo, func(record previous) bool { return record.value != nil }) {
 		b.revision.Add(1)
 	}
-	for _, finished := range batch {
-		// A refusal is replaced too: it may rest on a change before it that is now lost.
-		if err != nil && !errors.Is(err, errUnchanged) {
-			finished.err = fmt.Errorf("writing the store %s: %w", b.db.Path(), err)
-		}
-		close(finished.done)
+	if err != nil && !errors.Is(err, errUnchanged) {
+		return fmt.Errorf("writing the store %s: %w", b.db.Path(), err)
 	}
+	return nil
 }
 
 // Revision implements Store.
