@@ -104,3 +104,13 @@ func answers(url string) bool {
 	defer response.Body.Close()
 	return response.StatusCode == http.StatusOK
 }
+
+// Eventually waits for something that must happen. Its limit is only there to end a test that would hang.
+func Eventually(tb testing.TB, what string, happened func() bool) {
+	tb.Helper()
+	for deadline := time.Now().Add(startLimit); !happened(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			tb.Fatalf("it never happened that %s", what)
+		}
+	}
+}
