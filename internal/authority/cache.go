@@ -1,0 +1,72 @@
+package authority
+
+import (
+	"encoding/json"
+	"sync"
+
+	"github.com/rcadm/rcadm/pkg/policy"
+)
+
+// What the cache may hold, in bytes of records. Past that it starts again.
+const (
+	principalBudget = 64 << 20
+	documentBudget  = 8 << 20
+)
+
+// cache keeps decoded records. It holds only what exists, so a credential made on another replica is found at once.
+type cache struct {
+	mutex sync.RWMutex
+
+	// principals are true for as long as the store is at revision.
+	revision      uint64
+	principals    map[string]*principal
+	principalSize int
+
+	// documents are keyed by their text, so they are never stale.
+	documents    map[string]*policy.Document
+	documentSize int
+}
+
+func (c *cache) principal(revision uint64, accessKey string) *principal {
+	c.mutex.RLock()
+	defer c.mutex.RUnlock()
+	if c.revision != revision {
+		return nil
+	}
+	return c.principals[accessKey]
+}
+
+// keep takes a principal that was read after the store reported this revision.
+func (c *cache) keep(revision uint64, found *principal) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.principals == nil || c.revision != revision || c.principalSize > principalBudget {
+		c.revision, c.principals, c.principalSize = revision, map[string]*principal{}, 0
+	}
+	c.principals[found.AccessKey] = found
+	c.principalSize += found.size
+}
+
+func (c *cache) document(text []byte) (*policy.Document, error) {
+	c.mutex.RLock()
+	document := c.documents[string(text)]
+	c.mutex.RUnlock()
+	if document != nil {
+		return document, nil
+	}
+	// The text belongs to a transaction, so the document is parsed from a copy.
+	key, document := string(text), &policy.Document{}
+	err := json.Unmarshal([]byte(key), document)
+	if err != nil {
+		return document, err
+	}
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.documents == nil || c.documentSize > documentBudget {
+		// Principals keep their documents alive, so they go too.
+		c.documents, c.documentSize, c.principals = map[string]*policy.Document{}, 0, nil
+	}
+	c.documents[key] = document
+	c.documentSize += len(key)
+	return document, nil
+}

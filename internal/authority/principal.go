@@ -1,0 +1,178 @@
+package authority
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/rcadm/rcadm/pkg/iam"
+	"github.com/rcadm/rcadm/pkg/policy"
+)
+
+// principal is a credential with everything that bears on its rights, as one transaction saw it.
+// It is never changed once built.
+type principal struct {
+	iam.Credential
+	secret    string
+	tokenHash []byte
+
+	// user has no name for root and for a federated identity. Groups and policies are sorted by name.
+	user     iam.User
+	groups   []iam.Group
+	policies []iam.Policy
+	// size estimates the bytes that it holds.
+	size int
+}
+
+// directory gives Decide a principal's records.
+type directory struct{ *principal }
+
+func (d directory) User(name string) (iam.User, bool) {
+	return d.user, name != "" && d.user.Name == name
+}
+
+func (d directory) Group(name string) (iam.Group, bool) {
+	if i, found := slices.BinarySearchFunc(d.groups, name, func(g iam.Group, name string) int { return strings.Compare(g.Name, name) }); found {
+		return d.groups[i], true
+	}
+	return iam.Group{}, false
+}
+
+func (d directory) Policy(name string) (*policy.Document, bool) {
+	if i, found := slices.BinarySearchFunc(d.policies, name, func(p iam.Policy, name string) int { return strings.Compare(p.Name, name) }); found {
+		return d.policies[i].Document, true
+	}
+	return nil, false
+}
+
+// owner is how records name the identity that the credential acts as.
+func (p *principal) owner() string {
+	if p.Root {
+		return rootOwner
+	}
+	return p.User
+}
+
+// unrestricted is true for root, and for those of its keys and sessions that no policy narrows.
+func (p *principal) unrestricted() bool { return p.Root && p.Policy == nil }
+
+// ownerNamed is the inverse of ownerName, and has no owner for the empty name.
+func (a *Authority) ownerNamed(name string) (owner string, ok bool) {
+	if name == a.root.AccessKey {
+		return rootOwner, true
+	}
+	return name, name != ""
+}
+
+func (a *Authority) ownerName(owner string) string {
+	if owner == rootOwner {
+		return a.root.AccessKey
+	}
+	return owner
+}
+
+// lookUp returns nil for an access key that nothing has.
+func (a *Authority) lookUp(ctx context.Context, accessKey string) (*principal, error) {
+	revision, err := a.store.Revision(ctx)
+	if err != nil {
+		return nil, err
+	}
+	found := a.cache.principal(revision, accessKey)
+	if found != nil {
+		return found, nil
+	}
+	err = a.view(ctx, func(r *records) error {
+		// The access key is a slice of a header, which the cache should not keep alive.
+		found = r.principal(strings.Clone(accessKey))
+		return nil
+	})
+	if err != nil || found == nil {
+		return nil, err
+	}
+	a.cache.keep(revision, found)
+	return found, nil
+}
+
+const principalOverhead, nameOverhead = 400, 64
+
+// principal returns nil for an access key that nothing has.
+func (r *records) principal(accessKey string) *principal {
+	for _, root := range [...]KeyPair{r.root, r.deputy} {
+		if accessKey == root.AccessKey && accessKey != "" {
+			credential := iam.Credential{AccessKey: accessKey, Type: iam.TypeRoot, User: r.root.AccessKey, Root: true}
+			return &principal{Credential: credential, secret: root.SecretKey, size: principalOverhead}
+		}
+	}
+	if user, found := get[userRecord](r, kindUsers, accessKey); found {
+		p := &principal{Credential: iam.User{Name: accessKey}.Credential(), secret: r.secret(kindUsers, accessKey, user.Secret)}
+		r.addUserRights(p, user)
+		return p
+	}
+	for _, f := range [...]family{serviceAccounts(), sessions()} {
+		if key, found := get[keyRecord](r, f.kind, accessKey); found {
+			return r.derivedPrincipal(f, accessKey, key)
+		}
+	}
+	return nil
+}
+
+func (r *records) credential(f family, accessKey string, key keyRecord) iam.Credential {
+	return iam.Credential{
+		AccessKey: accessKey, Type: f.credentialType, User: r.ownerName(key.Owner), Root: key.Owner == rootOwner,
+		Disabled: key.Status != iam.Enabled, Expiration: key.Expiration,
+		Policy: r.document(f.kind, accessKey, key.Policy), Federation: key.Federation,
+	}
+}
+
+// derivedPrincipal is the one place where a stored key or session gets its rights.
+func (r *records) derivedPrincipal(f family, accessKey string, key keyRecord) *principal {
+	p := &principal{Credential: r.credential(f, accessKey, key), secret: r.secret(f.kind, accessKey, key.Secret), tokenHash: key.TokenHash}
+	switch {
+	case p.Federation != nil:
+		r.addPolicies(p, p.Federation.Policies)
+		for _, values := range p.Federation.Claims {
+			for _, value := range values {
+				p.size += nameOverhead + len(value)
+			}
+		}
+	case p.Root:
+		r.addPolicies(p, nil)
+	default:
+		user, _ := get[userRecord](r, kindUsers, key.Owner) // A missing user has no status, so it counts as disabled.
+		r.addUserRights(p, user)
+	}
+	return p
+}
+
+func (r *records) addUserRights(p *principal, user userRecord) {
+	p.user = user.described(p.User)
+	names := slices.Clone(user.Policies)
+	for _, name := range user.Groups {
+		if group, found := get[groupRecord](r, kindGroups, name); found {
+			p.groups = append(p.groups, iam.Group{Name: name, Status: group.Status, Policies: group.Policies})
+			names = append(names, group.Policies...)
+		}
+	}
+	r.addPolicies(p, names)
+}
+
+func (r *records) addPolicies(p *principal, names []string) {
+	for _, name := range iam.NameSet(names) {
+		if document, err := r.policy(name); err == nil {
+			p.policies = append(p.policies, iam.Policy{Name: name, Document: document})
+		}
+	}
+	p.size += principalOverhead + len(p.secret) + nameOverhead*(len(names)+2*len(p.groups))
+}
+
+// identityPolicy is the union of the policies of the identity that the principal acts as.
+func (a *Authority) identityPolicy(p *principal) *policy.Document {
+	if p.Root {
+		return a.builtins["consoleAdmin"]
+	}
+	documents := make([]*policy.Document, len(p.policies))
+	for i, named := range p.policies {
+		documents[i] = named.Document
+	}
+	return policy.Merge(documents...)
+}
