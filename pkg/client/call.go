@@ -1,0 +1,218 @@
+package client
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/rcadm/rcadm/internal/transport"
+	"github.com/rcadm/rcadm/internal/wire"
+	"github.com/rcadm/rcadm/pkg/iam"
+	"github.com/rcadm/rcadm/pkg/policy"
+)
+
+// call performs an operation and returns its reply.
+func call[Request, Reply any](ctx context.Context, c *Client, operation wire.Operation[Request, Reply], query url.Values, request Request) (Reply, error) {
+	var none Reply
+	if known := c.dialect.Load(); operation.SealedReply && c.config.BeforeArgon2 != nil && (known == nil || *known == policy.MinIO) {
+		if dialect, err := c.Dialect(ctx); err != nil {
+			return none, err
+		} else if dialect == policy.MinIO {
+			c.config.BeforeArgon2()
+		}
+	}
+	answer, err := exchange(ctx, c, operation, query, request)
+	if err != nil {
+		return none, err
+	}
+	body := answer.Body
+	if answer.sealedWith != "" {
+		if body, err = c.open(answer); err != nil {
+			return none, err
+		}
+	}
+	reply, err := wire.Decode[Reply](body)
+	if err != nil {
+		return none, iam.Errorf(iam.UnexpectedReply, "%s sent a reply to %s that cannot be read: %w", c.endpoint, operation.Path, err)
+	}
+	return reply, nil
+}
+
+// get performs an operation that has no request body.
+func get[Reply any](ctx context.Context, c *Client, operation wire.Operation[wire.None, Reply], query url.Values) (Reply, error) {
+	return call(ctx, c, operation, query, wire.None{})
+}
+
+// send performs an operation whose success is all that matters, and so saves decrypting the reply.
+func send[Request, Reply any](ctx context.Context, c *Client, operation wire.Operation[Request, Reply], query url.Values, request Request) error {
+	_, err := exchange(ctx, c, operation, query, request)
+	return err
+}
+
+// answer is a successful reply.
+type answer struct {
+	transport.Reply
+	// sealedWith is the secret that opens the body, or empty if the body is plain.
+	sealedWith string
+}
+
+func exchange[Request, Reply any](ctx context.Context, c *Client, operation wire.Operation[Request, Reply], query url.Values, request Request) (answer, error) {
+	body, err := wire.Encode(request)
+	if err != nil {
+		return answer{}, iam.Errorf(iam.InvalidInput, "encoding %s: %w", operation.Path, err)
+	}
+	return c.roundTrip(ctx, wire.Route(operation), query, body)
+}
+
+func (c *Client) roundTrip(ctx context.Context, route wire.Route, query url.Values, body []byte) (answer, error) {
+	credentials, err := c.credentials(ctx)
+	if err != nil {
+		return answer{}, err
+	}
+	prefix, err := c.prefix(ctx, route)
+	if err != nil {
+		return answer{}, err
+	}
+	sealing := prefix == wire.MinIOPrefix
+	if sealing && route.SealedRequest {
+		if body, err = wire.Seal(credentials.SecretAccessKey, body); err != nil {
+			return answer{}, err
+		}
+	}
+	request, err := c.endpoint.NewRequest(ctx, route.Method, prefix+route.Path, query, body)
+	if err != nil {
+		return answer{}, err
+	}
+	digest := sha256.Sum256(body)
+	payloadHash := hex.EncodeToString(digest[:])
+	request.Header.Set("X-Amz-Content-Sha256", payloadHash)
+	if len(body) > 0 {
+		request.Header.Set("Content-Type", "application/octet-stream")
+	}
+	if err := c.signer.SignHTTP(ctx, credentials, request, payloadHash, "s3", c.config.Region, time.Now()); err != nil {
+		return answer{}, err
+	}
+
+	reply, err := c.endpoint.Send(request, route.Once)
+	if err != nil {
+		return answer{}, err
+	}
+	if dialect := reply.Dialect(); dialect != "" {
+		c.dialect.CompareAndSwap(nil, &dialect)
+	}
+	// A web console answers 200 to anything, which must not pass for a change that was made.
+	if !reply.Succeeded() || reply.IsWebPage() {
+		return answer{}, c.failure(route, credentials, reply)
+	}
+	if sealing && route.SealedReply {
+		return answer{reply, credentials.SecretAccessKey}, nil
+	}
+	return answer{Reply: reply}, nil
+}
+
+func (c *Client) credentials(ctx context.Context) (aws.Credentials, error) {
+	if c.config.Credentials == nil {
+		return aws.Credentials{}, iam.Errorf(iam.InvalidInput, "no credentials were given for %s", c.endpoint)
+	}
+	return c.config.Credentials.Retrieve(ctx)
+}
+
+// prefix picks the plain API where nobody can listen in, and the encrypted one, which every server has, elsewhere.
+// A read need not wait for the probe.
+func (c *Client) prefix(ctx context.Context, route wire.Route) (string, error) {
+	if c.dialect.Load() == nil && route.Method == http.MethodGet {
+		return wire.MinIOPrefix, nil
+	}
+	dialect, err := c.Dialect(ctx)
+	if dialect != policy.MinIO && c.Confidential() {
+		return wire.RustFSPrefix, err
+	}
+	return wire.MinIOPrefix, err
+}
+
+func (c *Client) open(sealed answer) ([]byte, error) {
+	if wire.NeedsArgon2(sealed.Body) {
+		c.deriving <- struct{}{}
+		defer func() { <-c.deriving }()
+	}
+	body, err := wire.Open(sealed.sealedWith, sealed.Body)
+	if err != nil {
+		return nil, iam.Errorf(iam.UnexpectedReply, "%s sent a reply that cannot be read: %w", c.endpoint, err)
+	}
+	return body, nil
+}
+
+func (c *Client) failure(route wire.Route, credentials aws.Credentials, reply transport.Reply) error {
+	failure := c.endpoint.Failure(reply)
+	switch failure.Code {
+	case iam.AccessDenied:
+		return iam.Errorf(failure.Code, "%s may not call %s: %s", credentials.AccessKeyID, route.Path, failure.Message).
+			WithHint("Its policies lack the admin action, or it, its parent or one of its groups is disabled.")
+	case iam.InvalidToken:
+		return iam.Errorf(failure.Code, "the session token is missing, expired or not that of %s", credentials.AccessKeyID).
+			WithHint("A session needs its token; a user or service account must not send one.")
+	case iam.Unsupported:
+		return iam.Errorf(failure.Code, "%s cannot do %s: %s", c.endpoint, route.Path, failure.Message)
+	default:
+		return failure
+	}
+}
+
+// together runs independent steps at once, so that they cost one round trip, and returns the first listed that failed.
+func together(steps ...func() error) error {
+	failures := make([]error, len(steps))
+	var running errgroup.Group
+	running.SetLimit(transport.Parallelism)
+	for i, step := range steps {
+		running.Go(func() error {
+			failures[i] = step()
+			return nil
+		})
+	}
+	_ = running.Wait() // Failures are kept in order, so that the message does not depend on timing.
+	for _, err := range failures {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// forEach visits the items concurrently, and stops at the first failure.
+func forEach[Item any](ctx context.Context, items []Item, visit func(ctx context.Context, i int, item Item) error) error {
+	running, visiting := errgroup.WithContext(ctx)
+	running.SetLimit(transport.Parallelism)
+	for i, item := range items {
+		if visiting.Err() != nil {
+			break
+		}
+		running.Go(func() error { return visit(visiting, i, item) })
+	}
+	if err := running.Wait(); err != nil {
+		return err
+	}
+	return ctx.Err()
+}
+
+// unlessDenied drops the refusal of a courtesy check, which the caller may lack the right to make.
+func unlessDenied(err error) error {
+	if errors.Is(err, iam.AccessDenied) {
+		return nil
+	}
+	return err
+}
+
+// named refuses an empty name, which several routes read as "the caller" or "everyone".
+func named(what, name string) error {
+	if name == "" {
+		return iam.Errorf(iam.InvalidInput, "the %s is empty", what).WithHint("If it comes from a variable, check that the variable is set.")
+	}
+	return nil
+}

@@ -1,0 +1,165 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"slices"
+
+	"github.com/rcadm/rcadm/internal/wire"
+	"github.com/rcadm/rcadm/pkg/iam"
+)
+
+// Group returns one group.
+func (c *Client) Group(ctx context.Context, name string) (iam.Group, error) {
+	if err := named("group name", name); err != nil {
+		return iam.Group{}, err
+	}
+	info, err := get(ctx, c, wire.GetGroup, url.Values{"group": {name}})
+	if errors.Is(err, iam.ErrNotFound) {
+		return iam.Group{}, iam.Errorf(iam.NoSuchGroup, "there is no group %q", name).WithHint("See them all with: rcadm group list")
+	}
+	if err != nil {
+		return iam.Group{}, err
+	}
+	return iam.Group{Name: name, Status: info.Status, Members: iam.NameSet(info.Members), Policies: wire.SplitNames(info.Policy)}, nil
+}
+
+// GroupNames returns the name of every group, sorted, in one request.
+func (c *Client) GroupNames(ctx context.Context) ([]string, error) {
+	names, err := get(ctx, c, wire.ListGroups, nil)
+	return iam.NameSet(names), err
+}
+
+// Groups returns every group, sorted by name.
+func (c *Client) Groups(ctx context.Context) ([]iam.Group, error) {
+	names, err := c.GroupNames(ctx)
+	if err != nil {
+		return nil, err
+	}
+	groups := make([]iam.Group, len(names))
+	err = forEach(ctx, names, func(ctx context.Context, i int, name string) (err error) {
+		if groups[i], err = c.Group(ctx, name); errors.Is(err, iam.NoSuchGroup) {
+			return nil // It was removed since the listing.
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(groups, func(group iam.Group) bool { return group.Name == "" }), nil
+}
+
+// AddGroup creates a group, or adds the members to one that exists, and returns it.
+func (c *Client) AddGroup(ctx context.Context, name string, members ...string) (group iam.Group, changed bool, err error) {
+	if err := iam.CheckGroupName(name); err != nil {
+		return iam.Group{}, false, err
+	}
+	group, changed, err = c.AddMembers(ctx, name, members...)
+	if !errors.Is(err, iam.NoSuchGroup) {
+		return group, changed, err
+	}
+	if err := c.PutMembers(ctx, name, members); err != nil {
+		return iam.Group{}, false, err
+	}
+	return iam.Group{Name: name, Status: iam.Enabled, Members: iam.NameSet(members), Policies: []string{}}, true, nil
+}
+
+// AddMembers adds users to a group that exists, and returns it.
+func (c *Client) AddMembers(ctx context.Context, name string, members ...string) (group iam.Group, changed bool, err error) {
+	if group, err = c.Group(ctx, name); err != nil {
+		return iam.Group{}, false, err
+	}
+	joining := iam.Without(members, group.Members)
+	if len(joining) == 0 {
+		return group, false, nil
+	}
+	if err := c.PutMembers(ctx, name, joining); err != nil {
+		return iam.Group{}, false, err
+	}
+	group.Members = iam.NameSet(group.Members, joining)
+	return group, true, nil
+}
+
+// PutMembers adds users to a group in one request, without looking first. It creates the group if need be.
+func (c *Client) PutMembers(ctx context.Context, name string, members []string) error {
+	return c.updateMembers(ctx, name, members, false)
+}
+
+// RemoveMembers takes users out of a group, and returns it. A name that is no user is an error,
+// since a typing mistake would otherwise leave the real member in.
+func (c *Client) RemoveMembers(ctx context.Context, name string, members ...string) (group iam.Group, changed bool, err error) {
+	if group, err = c.Group(ctx, name); err != nil {
+		return iam.Group{}, false, err
+	}
+	outsiders := iam.Without(members, group.Members)
+	if err := c.checkUsersExist(ctx, outsiders); err != nil {
+		return iam.Group{}, false, err
+	}
+	leaving := iam.Without(members, outsiders)
+	if len(leaving) == 0 {
+		// The request would delete the group.
+		return group, false, nil
+	}
+	if err := c.updateMembers(ctx, name, leaving, true); err != nil {
+		return iam.Group{}, false, err
+	}
+	group.Members = iam.Without(group.Members, leaving)
+	return group, true, nil
+}
+
+func (c *Client) updateMembers(ctx context.Context, name string, members []string, remove bool) error {
+	if err := named("group name", name); err != nil {
+		return err
+	}
+	for _, member := range members {
+		if err := named("user name", member); err != nil {
+			return err
+		}
+	}
+	err := send(ctx, c, wire.UpdateGroupMembers, nil,
+		wire.GroupMembersRequest{Group: name, Members: iam.NameSet(members), GroupStatus: iam.Enabled, IsRemove: remove})
+	if err != nil && !errors.Is(err, iam.ErrUnreachable) {
+		// The servers do not say which member was at fault.
+		if missing := c.checkUsersExist(ctx, members); errors.Is(missing, iam.NoSuchUser) {
+			return missing
+		}
+	}
+	return err
+}
+
+func (c *Client) checkUsersExist(ctx context.Context, names []string) error {
+	return forEach(ctx, names, func(ctx context.Context, _ int, name string) error {
+		_, err := c.User(ctx, name)
+		return unlessDenied(err)
+	})
+}
+
+// SetGroupStatus enables or disables a group, and returns it.
+// The members of a disabled group lose all of their rights, those attached directly too.
+func (c *Client) SetGroupStatus(ctx context.Context, name string, status iam.Status) (group iam.Group, changed bool, err error) {
+	if err := checkStatus(status); err != nil {
+		return iam.Group{}, false, err
+	}
+	if group, err = c.Group(ctx, name); err != nil || group.Status == status {
+		return group, false, err
+	}
+	if err := send(ctx, c, wire.SetGroupStatus, url.Values{"group": {name}, "status": {string(status)}}, wire.None{}); err != nil {
+		return iam.Group{}, false, err
+	}
+	group.Status = status
+	return group, true, nil
+}
+
+// RemoveGroup deletes a group that has no members.
+func (c *Client) RemoveGroup(ctx context.Context, name string) error {
+	group, err := c.Group(ctx, name)
+	if err == nil && len(group.Members) > 0 {
+		err = iam.Errorf(iam.GroupNotEmpty, "the group %q still has members: %s", name, someOf(group.Members)).
+			WithHint("Take them out first with: rcadm group remove-members %s USER...", name)
+	}
+	if err != nil {
+		return err
+	}
+	return c.updateMembers(ctx, name, nil, true)
+}

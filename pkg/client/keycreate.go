@@ -1,0 +1,108 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/rcadm/rcadm/internal/wire"
+	"github.com/rcadm/rcadm/pkg/iam"
+	"github.com/rcadm/rcadm/pkg/policy"
+)
+
+// NewServiceAccount describes a key to create. Every field is optional.
+type NewServiceAccount struct {
+	// TargetUser is the parent. Empty means the caller, or its parent if the caller is a key or session.
+	TargetUser string
+	// AccessKey and SecretKey are generated when empty.
+	AccessKey, SecretKey string
+	Name, Description    string
+	// Policy narrows the parent's rights; nil inherits them all.
+	Policy     *policy.Document
+	Expiration *time.Time
+}
+
+// CreateServiceAccount creates a key and returns it with its secret.
+func (c *Client) CreateServiceAccount(ctx context.Context, wanted NewServiceAccount) (iam.ServiceAccount, error) {
+	// With keys made here, MinIO's reply need not be decrypted.
+	key := iam.ServiceAccount{
+		AccessKey: cmp.Or(wanted.AccessKey, iam.NewAccessKey()), SecretKey: cmp.Or(wanted.SecretKey, iam.NewSecret()),
+		Status: iam.Enabled, Name: wanted.Name, Description: wanted.Description,
+		ImpliedPolicy: wanted.Policy == nil, Policy: wanted.Policy,
+	}
+	if wanted.Expiration != nil {
+		key.Expiration = new(wanted.Expiration.UTC().Truncate(time.Second))
+	}
+	if err := cmp.Or(iam.CheckKeySecret(key.SecretKey), iam.CheckKeyLabels(key.Name, key.Description)); err != nil {
+		return iam.ServiceAccount{}, err
+	}
+	var err error
+	if key.ParentUser, err = c.chooseParent(ctx, wanted.TargetUser); err != nil {
+		return iam.ServiceAccount{}, err
+	}
+	dialect, err := c.Dialect(ctx)
+	if err != nil {
+		return iam.ServiceAccount{}, err
+	}
+	encodedPolicy, err := c.encodeKeyPolicy(ctx, key.Policy)
+	if err = cmp.Or(err, iam.CheckAccessKey(dialect, key.AccessKey, key.ParentUser), iam.CheckExpiration(dialect, key.Expiration, time.Now())); err != nil {
+		return iam.ServiceAccount{}, err
+	}
+	if err := c.checkNoWiderThanCaller(ctx, key.Policy); err != nil {
+		return iam.ServiceAccount{}, err
+	}
+	taken := iam.Errorf(iam.NameTaken, "the access key %q is taken by root, a user or another key", key.AccessKey).
+		WithHint("Choose another access key, or leave it out to have one generated.")
+	if wanted.AccessKey != "" && dialect == policy.RustFS {
+		// RustFS 1.0.0-beta.8 lets a key take a user's name, and with it that user's place.
+		if _, err := c.User(ctx, key.AccessKey); err == nil {
+			return iam.ServiceAccount{}, taken
+		}
+	}
+
+	err = send(ctx, c, wire.AddServiceAccount, nil, wire.AddKeyRequest{
+		Policy: encodedPolicy, TargetUser: wanted.TargetUser, AccessKey: key.AccessKey, SecretKey: key.SecretKey,
+		Name: key.Name, Description: key.Description, Expiration: key.Expiration,
+	})
+	switch {
+	case err == nil:
+		return key, nil
+	case errors.Is(err, iam.ErrConflict):
+		err = taken
+	case errors.Is(err, iam.Unreachable):
+		err = iam.AsError(err).WithHint("The key may have been created. Before you try again: rcadm service-account remove %s --if-exists", key.AccessKey)
+	}
+	return iam.ServiceAccount{}, err
+}
+
+// chooseParent returns whose key it will be. MinIO, and RustFS before 1.0.0-beta.11, let whoever may create keys
+// name any parent, root included. So another parent must be a user, and one that the caller is allowed to look up.
+func (c *Client) chooseParent(ctx context.Context, target string) (string, error) {
+	var caller Identity
+	var user iam.User
+	var lookup error
+	err := together(
+		func() (err error) { caller, err = c.identity(ctx); return err },
+		func() error {
+			if target != "" {
+				user, lookup = c.User(ctx, target)
+			}
+			return nil
+		},
+	)
+	switch {
+	case err != nil:
+		return "", err
+	case target == "" || target == caller.User:
+		return caller.User, nil
+	case errors.Is(lookup, iam.AccessDenied):
+		return "", iam.Errorf(iam.OutsideScope, "the target user %q is outside the scope of %s, which may make keys only for %s", target, caller.AccessKey, caller.User).
+			WithHint("Sign in as that user or as root.")
+	case lookup != nil:
+		return "", lookup
+	case user.Status != iam.Enabled:
+		return "", iam.Errorf(iam.Conflict, "the user %q is disabled", target).WithHint("Enable it first with: rcadm user enable %s", target)
+	}
+	return target, nil
+}

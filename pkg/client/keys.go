@@ -1,0 +1,159 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/url"
+	"slices"
+
+	"github.com/rcadm/rcadm/internal/wire"
+	"github.com/rcadm/rcadm/pkg/iam"
+	"github.com/rcadm/rcadm/pkg/policy"
+)
+
+// keyFrom reads a key's description. Policy stays nil for a narrowed key if the reply left it out.
+func keyFrom(accessKey string, info wire.KeyInfo) (iam.ServiceAccount, error) {
+	key := iam.ServiceAccount{
+		AccessKey: accessKey, ParentUser: info.ParentUser, Status: info.AccountStatus.Status(),
+		Name: info.Name, Description: info.Description, ImpliedPolicy: info.ImpliedPolicy, Expiration: wire.Expiry(info.Expiration),
+	}
+	if key.ImpliedPolicy || info.Policy == "" {
+		return key, nil
+	}
+	if err := json.Unmarshal([]byte(info.Policy), &key.Policy); err != nil {
+		return key, iam.Errorf(iam.UnexpectedReply, "the policy of the key %s cannot be read: %w", accessKey, err)
+	}
+	return key, nil
+}
+
+func noSuchKey(accessKey string) *iam.Error {
+	return iam.Errorf(iam.NoSuchServiceAccount, "there is no service account %q", accessKey).
+		WithHint("Give the access key, not the name. See a user's keys with: rcadm service-account list --user USER")
+}
+
+// ServiceAccount returns one key, with its policy.
+func (c *Client) ServiceAccount(ctx context.Context, accessKey string) (iam.ServiceAccount, error) {
+	info, err := c.keyInfo(ctx, accessKey)
+	if err != nil {
+		return iam.ServiceAccount{}, err
+	}
+	return keyFrom(accessKey, info)
+}
+
+func (c *Client) keyInfo(ctx context.Context, accessKey string) (wire.KeyInfo, error) {
+	if err := named("access key", accessKey); err != nil {
+		return wire.KeyInfo{}, err
+	}
+	info, err := get(ctx, c, wire.GetServiceAccount, byAccessKey(accessKey))
+	switch {
+	case err != nil:
+		return info, c.explainKeyFailure(ctx, accessKey, err)
+	case !info.ImpliedPolicy && info.Policy == "":
+		return info, iam.Errorf(iam.UnexpectedReply, "%s says that the key %s has a policy of its own, but did not send it", c.endpoint, accessKey)
+	}
+	return info, nil
+}
+
+// explainKeyFailure sees through the 403 (MinIO) and 500 (RustFS) that answer a user's name given as a key.
+func (c *Client) explainKeyFailure(ctx context.Context, accessKey string, err error) error {
+	if errors.Is(err, iam.ErrNotFound) {
+		return noSuchKey(accessKey)
+	}
+	if errors.Is(err, iam.AccessDenied) || errors.Is(err, iam.Failed) {
+		if _, userErr := c.User(ctx, accessKey); userErr == nil {
+			return noSuchKey(accessKey).WithHint("That is a user. See its keys with: rcadm service-account list --user %s", accessKey)
+		}
+	}
+	return err
+}
+
+// KeyList is one user's service accounts, sorted by access key.
+type KeyList struct {
+	User string
+	Keys []iam.ServiceAccount
+}
+
+// ServiceAccounts returns a user's keys with their policies. An empty user means the caller, or its parent.
+func (c *Client) ServiceAccounts(ctx context.Context, user string) (KeyList, error) {
+	list, err := c.ServiceAccountSummaries(ctx, user)
+	if err != nil {
+		return KeyList{}, err
+	}
+	err = forEach(ctx, list.Keys, func(ctx context.Context, i int, key iam.ServiceAccount) (err error) {
+		if !key.ImpliedPolicy && key.Policy == nil {
+			list.Keys[i], err = c.ServiceAccount(ctx, key.AccessKey)
+		}
+		return err
+	})
+	return list, err
+}
+
+// ServiceAccountSummaries is ServiceAccounts without a request for each narrowed key, whose Policy may thus be nil.
+func (c *Client) ServiceAccountSummaries(ctx context.Context, user string) (KeyList, error) {
+	var query url.Values
+	if user != "" {
+		query = url.Values{"user": {user}}
+	}
+	var listing wire.KeyList
+	var caller Identity
+	var lookup error
+	err := together(
+		func() (err error) { caller, err = c.identity(ctx); return err },
+		func() (err error) { listing, err = get(ctx, c, wire.ListServiceAccounts, query); return err },
+		func() error {
+			if user != "" {
+				_, lookup = c.User(ctx, user)
+			}
+			return nil
+		},
+	)
+	// The real servers answer an unknown user with an empty list. Root and federated parents are no users, yet own keys.
+	if (err == nil || errors.Is(err, iam.NoSuchUser)) && len(listing.Accounts) == 0 && user != caller.User {
+		err = cmp.Or(unlessDenied(lookup), err)
+	}
+	if err != nil {
+		return KeyList{}, err
+	}
+	list := KeyList{User: cmp.Or(user, caller.User), Keys: make([]iam.ServiceAccount, len(listing.Accounts))}
+	for i, info := range listing.Accounts {
+		if list.Keys[i], err = keyFrom(info.AccessKey, info); err != nil {
+			return KeyList{}, err
+		}
+	}
+	slices.SortFunc(list.Keys, func(a, b iam.ServiceAccount) int { return cmp.Compare(a.AccessKey, b.AccessKey) })
+	return list, nil
+}
+
+// RemoveServiceAccount deletes a key.
+func (c *Client) RemoveServiceAccount(ctx context.Context, accessKey string) error {
+	if err := named("access key", accessKey); err != nil {
+		return err
+	}
+	dialect, err := c.Dialect(ctx)
+	if err != nil {
+		return err
+	}
+	if dialect == policy.RustFS {
+		// RustFS answers success, and removes nothing, when it is given a user's name.
+		if _, err := c.keyInfo(ctx, accessKey); unlessDenied(err) != nil {
+			return err
+		}
+	}
+	if err := send(ctx, c, wire.RemoveServiceAccount, byAccessKey(accessKey), wire.None{}); err != nil {
+		return c.explainKeyFailure(ctx, accessKey, err)
+	}
+	return nil
+}
+
+// encodeKeyPolicy checks a policy for a key and returns it as the wire wants it. Nil stays nil.
+func (c *Client) encodeKeyPolicy(ctx context.Context, document *policy.Document) (json.RawMessage, error) {
+	if document == nil {
+		return nil, nil
+	}
+	if err := cmp.Or(c.CheckPolicy(ctx, document), iam.CheckPolicySize(document, iam.MaxKeyPolicySize)); err != nil {
+		return nil, err
+	}
+	return json.Marshal(document)
+}

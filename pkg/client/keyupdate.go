@@ -1,0 +1,169 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/rcadm/rcadm/internal/wire"
+	"github.com/rcadm/rcadm/pkg/iam"
+	"github.com/rcadm/rcadm/pkg/policy"
+)
+
+// KeyUpdate says what to change about a key. The zero value changes nothing.
+type KeyUpdate struct {
+	Status            iam.Status
+	SecretKey         string
+	Name, Description *string
+	// Policy replaces the key's own policy. InheritPolicy drops it, and so gives the key all of its parent's rights.
+	Policy        *policy.Document
+	InheritPolicy bool
+	// Expiration moves the expiry. NeverExpire removes it.
+	Expiration  *time.Time
+	NeverExpire bool
+}
+
+const (
+	inheritPolicy = `{}`
+	// keepPolicy makes MinIO leave the policy as it is. It also protects a key made with {"Statement":[]},
+	// which can do nothing although MinIO reports that it inherits.
+	keepPolicy = `{"Version":"` + policy.Version + `","Statement":[]}`
+)
+
+// UpdateServiceAccount changes a key and returns it as the server then reports it.
+//
+// MinIO drops a key's policy on any edit that does not repeat it, which gives the key all of its parent's rights.
+// So the policy is read, sent again and read back.
+func (c *Client) UpdateServiceAccount(ctx context.Context, accessKey string, update KeyUpdate) (key iam.ServiceAccount, changed bool, err error) {
+	dialect, err := c.Dialect(ctx)
+	if err != nil {
+		return key, false, err
+	}
+	newPolicy, err := c.encodeKeyPolicy(ctx, update.Policy)
+	if err = cmp.Or(err, update.check(dialect)); err != nil {
+		return key, false, err
+	}
+	info, err := c.keyInfo(ctx, accessKey)
+	if err != nil {
+		return key, false, err
+	}
+	current, err := keyFrom(accessKey, info)
+	if err != nil {
+		return key, false, err
+	}
+	wanted := update.appliedTo(current)
+	if update.SecretKey == "" && !update.InheritPolicy && sameKey(dialect, current, wanted) {
+		return current, false, nil
+	}
+	if err := checkServerCanUpdate(dialect, current, wanted); err != nil {
+		return key, false, err
+	}
+	// A new secret hands the key to the caller, so it counts as making one.
+	if update.Policy != nil || update.InheritPolicy || update.SecretKey != "" {
+		if err := c.checkNoWiderThanCaller(ctx, wanted.Policy); err != nil {
+			return key, false, err
+		}
+	}
+
+	request := wire.UpdateKeyRequest{NewPolicy: newPolicy, NewSecretKey: update.SecretKey, NewName: update.Name, NewDescription: update.Description}
+	switch {
+	case update.InheritPolicy:
+		request.NewPolicy = json.RawMessage(inheritPolicy)
+	case newPolicy == nil && dialect == policy.MinIO && current.ImpliedPolicy:
+		request.NewPolicy = json.RawMessage(keepPolicy)
+	case newPolicy == nil && dialect == policy.MinIO:
+		request.NewPolicy = json.RawMessage(info.Policy)
+	}
+	if update.Status != "" {
+		request.NewStatus = wire.KeyStatusOf(update.Status)
+	}
+	if !sameTime(current.Expiration, wanted.Expiration) {
+		request.NewExpiration = cmp.Or(wanted.Expiration, new(wire.Never()))
+	}
+	if err := send(ctx, c, wire.UpdateServiceAccount, byAccessKey(accessKey), request); err != nil {
+		if dialect == policy.RustFS && errors.Is(err, iam.AccessDenied) {
+			err = iam.AsError(err).WithHint("It needs admin:UpdateServiceAccount. RustFS 1.0.0-beta.8 lets only %s edit this key, not even root.", current.ParentUser)
+		}
+		return key, false, err
+	}
+	key, err = c.confirmUpdate(ctx, dialect, wanted, update)
+	return key, update.SecretKey != "" || !sameKey(dialect, current, wanted), err
+}
+
+// confirmUpdate reads the key back, and switches it off if the server left it with other rights than were asked for.
+func (c *Client) confirmUpdate(ctx context.Context, dialect policy.Dialect, wanted iam.ServiceAccount, update KeyUpdate) (iam.ServiceAccount, error) {
+	stored, err := c.ServiceAccount(ctx, wanted.AccessKey)
+	if errors.Is(err, iam.ErrRefused) && c.signsAs(ctx, wanted.AccessKey) && (update.SecretKey != "" || update.Status == iam.Disabled) {
+		return wanted, nil // The key has just locked itself out.
+	}
+	switch {
+	case err != nil:
+		return wanted, iam.Errorf(iam.AsError(err).Code, "the key %s was updated, but could not be read back: %w", wanted.AccessKey, err)
+	case !policy.EqualOn(dialect, stored.Policy, wanted.Policy):
+		outcome := "so it is now disabled"
+		off := wire.UpdateKeyRequest{NewStatus: wire.KeyOff, NewPolicy: json.RawMessage(keepPolicy)}
+		if err := send(ctx, c, wire.UpdateServiceAccount, byAccessKey(wanted.AccessKey), off); err != nil {
+			outcome = "and could not be disabled: " + err.Error()
+		}
+		return stored, iam.Errorf(iam.Failed, "after the update the key %s does not have the policy that it should, %s", wanted.AccessKey, outcome).
+			WithHint("Look at it with: rcadm service-account info %s", wanted.AccessKey)
+	case !sameKey(dialect, stored, wanted):
+		return stored, iam.Errorf(iam.Failed, "the server accepted the update of %s, but did not apply all of it", wanted.AccessKey).
+			WithHint("Look at it with: rcadm service-account info %s", wanted.AccessKey)
+	}
+	return stored, nil
+}
+
+func (c *Client) signsAs(ctx context.Context, accessKey string) bool {
+	credentials, err := c.credentials(ctx)
+	return err == nil && credentials.AccessKeyID == accessKey
+}
+
+func (u KeyUpdate) check(dialect policy.Dialect) error {
+	if u.Policy != nil && u.InheritPolicy || u.Expiration != nil && u.NeverExpire {
+		return iam.Errorf(iam.InvalidInput, "the update both sets and removes the policy or the expiry")
+	}
+	labels := u.appliedTo(iam.ServiceAccount{})
+	err := cmp.Or(iam.CheckKeyLabels(labels.Name, labels.Description), iam.CheckExpiration(dialect, u.Expiration, time.Now()))
+	if u.Status != "" {
+		err = cmp.Or(err, checkStatus(u.Status))
+	}
+	if u.SecretKey != "" {
+		err = cmp.Or(err, iam.CheckKeySecret(u.SecretKey))
+	}
+	return err
+}
+
+func (u KeyUpdate) appliedTo(key iam.ServiceAccount) iam.ServiceAccount {
+	key.Status = cmp.Or(u.Status, key.Status)
+	key.Name = *cmp.Or(u.Name, &key.Name)
+	key.Description = *cmp.Or(u.Description, &key.Description)
+	if u.Policy != nil || u.InheritPolicy {
+		key.Policy, key.ImpliedPolicy = u.Policy, u.InheritPolicy
+	}
+	if u.Expiration != nil || u.NeverExpire {
+		key.Expiration = wire.Expiry(u.Expiration)
+	}
+	return key
+}
+
+func checkServerCanUpdate(dialect policy.Dialect, current, wanted iam.ServiceAccount) error {
+	switch {
+	case dialect == policy.RustFS && current.Expiration != nil && wanted.Expiration == nil:
+		return iam.Errorf(iam.Unsupported, "RustFS cannot remove a key's expiry").WithHint("Set a distant one, or create a new key.")
+	case dialect == policy.MinIO && (current.Name != "" && wanted.Name == "" || current.Description != "" && wanted.Description == ""):
+		return iam.Errorf(iam.Unsupported, "MinIO cannot clear a key's name or description").WithHint("Set another one.")
+	}
+	return nil
+}
+
+func sameKey(dialect policy.Dialect, a, b iam.ServiceAccount) bool {
+	return a.Status == b.Status && a.Name == b.Name && a.Description == b.Description &&
+		sameTime(a.Expiration, b.Expiration) && policy.EqualOn(dialect, a.Policy, b.Policy)
+}
+
+func sameTime(a, b *time.Time) bool {
+	return a == nil && b == nil || a != nil && b != nil && a.Equal(*b)
+}

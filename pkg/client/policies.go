@@ -1,0 +1,168 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/rcadm/rcadm/internal/wire"
+	"github.com/rcadm/rcadm/pkg/iam"
+	"github.com/rcadm/rcadm/pkg/policy"
+)
+
+// Policy returns one policy.
+func (c *Client) Policy(ctx context.Context, name string) (iam.Policy, error) {
+	if err := named("policy name", name); err != nil {
+		return iam.Policy{}, err
+	}
+	info, err := get(ctx, c, wire.GetPolicy, url.Values{"name": {name}, "v": {"2"}})
+	switch {
+	case errors.Is(err, iam.ErrNotFound):
+		return iam.Policy{}, iam.Errorf(iam.NoSuchPolicy, "there is no policy %q", name).WithHint("See them all with: rcadm policy list")
+	case err != nil:
+		return iam.Policy{}, err
+	case info.Policy == nil:
+		return iam.Policy{}, iam.Errorf(iam.UnexpectedReply, "%s sent no document for the policy %q", c.endpoint, name)
+	}
+	return iam.Policy{Name: name, Document: info.Policy}, nil
+}
+
+// Policies returns every policy, the built-in ones too, sorted by name.
+func (c *Client) Policies(ctx context.Context) ([]iam.Policy, error) {
+	documents, err := get(ctx, c, wire.ListPolicies, nil)
+	if errors.Is(err, iam.Failed) {
+		return nil, iam.AsError(err).WithHint("MinIO cannot list its policies while one of them uses NotAction. Remove that policy by name.")
+	}
+	if err != nil {
+		return nil, err
+	}
+	policies := make([]iam.Policy, 0, len(documents))
+	for _, name := range slices.Sorted(maps.Keys(documents)) {
+		policies = append(policies, iam.Policy{Name: name, Document: documents[name]})
+	}
+	return policies, nil
+}
+
+// CheckPolicy says whether this server would take the document and read it as it is written.
+func (c *Client) CheckPolicy(ctx context.Context, document *policy.Document) error {
+	if document.Empty() {
+		return iam.Errorf(iam.MalformedPolicy, "the policy has no statements")
+	}
+	dialect, err := c.Dialect(ctx)
+	if err != nil {
+		return err
+	}
+	if err := document.Check(dialect); err != nil {
+		return iam.Errorf(iam.MalformedPolicy, "the policy does not suit this server: %w", err)
+	}
+	return nil
+}
+
+// PutPolicy creates or replaces a policy, unless the server's already means the same. Built-in policies stay as they are.
+func (c *Client) PutPolicy(ctx context.Context, name string, document *policy.Document) (changed bool, err error) {
+	if err := iam.CheckPolicyName(name); err != nil {
+		return false, err
+	}
+	var current iam.Policy
+	err = together(
+		func() error { return c.CheckPolicy(ctx, document) },
+		func() (err error) {
+			if current, err = c.Policy(ctx, name); errors.Is(err, iam.NoSuchPolicy) || errors.Is(err, iam.Failed) {
+				return nil // One that the server cannot send back must still be replaceable.
+			}
+			return unlessDenied(err)
+		},
+	)
+	if err != nil {
+		return false, err
+	}
+	if dialect, err := c.Dialect(ctx); err != nil || policy.EqualOn(dialect, current.Document, document) {
+		return false, err
+	}
+	if policy.IsBuiltin(name) {
+		return false, iam.Errorf(iam.BuiltinPolicy, "%q is a built-in policy", name).WithHint("Choose another name.")
+	}
+	body, err := json.Marshal(document)
+	if err != nil {
+		return false, err
+	}
+	err = send(ctx, c, wire.AddPolicy, url.Values{"name": {name}}, wire.Raw(body))
+	return err == nil, err
+}
+
+// RemovePolicy deletes a policy that nobody holds.
+func (c *Client) RemovePolicy(ctx context.Context, name string) error {
+	// The servers answer success for a name that they do not know.
+	if _, err := c.Policy(ctx, name); unlessDenied(err) != nil && !errors.Is(err, iam.Failed) {
+		return err
+	}
+	if policy.IsBuiltin(name) {
+		return iam.Errorf(iam.BuiltinPolicy, "%q is a built-in policy and cannot be removed", name)
+	}
+	err := send(ctx, c, wire.RemovePolicy, url.Values{"name": {name}}, wire.None{})
+	if !errors.Is(err, iam.PolicyInUse) {
+		return err
+	}
+	holders, lookupErr := c.PolicyHolders(ctx, name)
+	var parts []string
+	if len(holders.Users) > 0 {
+		parts = append(parts, "users "+someOf(holders.Users))
+	}
+	if len(holders.Groups) > 0 {
+		parts = append(parts, "groups "+someOf(holders.Groups))
+	}
+	if lookupErr != nil || len(parts) == 0 {
+		return err
+	}
+	return iam.Errorf(iam.PolicyInUse, "the policy %q is still attached to %s", name, strings.Join(parts, " and ")).
+		WithHint("Detach it first with: rcadm policy detach %s --user USER (or --group GROUP)", name)
+}
+
+// Holders lists who has a policy attached directly.
+type Holders struct {
+	Users  []string `json:"users"`
+	Groups []string `json:"groups"`
+}
+
+// PolicyHolders returns the users and groups that a policy is attached to.
+func (c *Client) PolicyHolders(ctx context.Context, name string) (Holders, error) {
+	var entities wire.EntitiesReply
+	err := together(
+		func() error { return c.checkPoliciesExist(ctx, []string{name}) },
+		func() (err error) {
+			entities, err = get(ctx, c, wire.PolicyEntities, url.Values{"policy": {name}})
+			return err
+		},
+	)
+	holders := Holders{Users: []string{}, Groups: []string{}}
+	for _, mapping := range entities.PolicyMappings {
+		if mapping.Policy == name {
+			holders = Holders{Users: iam.NameSet(mapping.Users), Groups: iam.NameSet(mapping.Groups)}
+		}
+	}
+	return holders, err
+}
+
+func (c *Client) checkPoliciesExist(ctx context.Context, names []string) error {
+	return forEach(ctx, names, func(ctx context.Context, _ int, name string) error {
+		if err := iam.CheckPolicyName(name); err != nil || policy.IsBuiltin(name) {
+			return err
+		}
+		_, err := c.Policy(ctx, name)
+		return unlessDenied(err)
+	})
+}
+
+// someOf lists names for a message, which stays short however many there are.
+func someOf(names []string) string {
+	const shown = 10
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+}

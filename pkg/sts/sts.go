@@ -1,0 +1,120 @@
+// Package sts gets temporary credentials from MinIO, RustFS or the bundled server.
+//
+// Each flow is an aws.CredentialsProvider, so it plugs into the AWS SDK and into package client.
+// Every Retrieve asks for a new session: wrap a provider in aws.NewCredentialsCache to reuse one.
+package sts
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"math"
+	"net/http"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awssts "github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/aws-sdk-go-v2/service/sts/types"
+
+	"github.com/rcadm/rcadm/internal/transport"
+	"github.com/rcadm/rcadm/pkg/client"
+	"github.com/rcadm/rcadm/pkg/iam"
+	"github.com/rcadm/rcadm/pkg/policy"
+)
+
+// The bounds on the duration that may be asked for. A server may grant less.
+const (
+	MinDuration = 15 * time.Minute
+	MaxDuration = 365 * 24 * time.Hour
+)
+
+// newSDKClient returns the SDK's STS client, with nothing taken from the environment.
+func newSDKClient(server client.Config) (*awssts.Client, error) {
+	endpoint, err := transport.Open(server.Endpoint, server.HTTPClient)
+	if err != nil {
+		return nil, err
+	}
+	return awssts.New(awssts.Options{
+		BaseEndpoint: new(endpoint.String()),
+		Region:       cmp.Or(server.Region, client.DefaultRegion),
+		Credentials:  server.Credentials,
+		HTTPClient:   sdkTransport{endpoint},
+		Retryer:      aws.NopRetryer{},
+	}), nil
+}
+
+// sdkTransport sends the SDK's requests with the limits and the errors of every other request.
+type sdkTransport struct{ endpoint *transport.Endpoint }
+
+func (t sdkTransport) Do(signed *http.Request) (*http.Response, error) {
+	form, err := io.ReadAll(signed.Body)
+	if err != nil {
+		return nil, err
+	}
+	request, err := t.endpoint.NewRequest(signed.Context(), signed.Method, "/", nil, form)
+	if err != nil {
+		return nil, err
+	}
+	request.Header, request.Host = signed.Header, signed.Host
+	// A repeat is harmless: the session of a lost reply is known to nobody.
+	reply, err := t.endpoint.Send(request, false)
+	if err != nil {
+		return nil, err
+	}
+	if !reply.Succeeded() || reply.IsWebPage() {
+		return nil, t.endpoint.Failure(reply)
+	}
+	return &http.Response{StatusCode: reply.Status, Header: reply.Header, Body: io.NopCloser(bytes.NewReader(reply.Body))}, nil
+}
+
+// unwrapSDK strips the layers that the SDK puts around an error of ours.
+func unwrapSDK(err error) error {
+	if ours, ok := errors.AsType[*iam.Error](err); ok {
+		return ours
+	}
+	if errors.Is(err, context.Canceled) {
+		return context.Canceled
+	}
+	return iam.Errorf(iam.UnexpectedReply, "the server's STS reply cannot be read: %w", err)
+}
+
+// durationSeconds checks a duration. Zero leaves it to the server.
+func durationSeconds(duration time.Duration) (*int32, error) {
+	if duration == 0 {
+		return nil, nil
+	}
+	if duration < MinDuration || duration > MaxDuration {
+		return nil, iam.Errorf(iam.InvalidInput, "a session cannot last %s: ask for 15 minutes to 365 days", duration)
+	}
+	return new(int32(math.Floor(duration.Seconds()))), nil
+}
+
+// encodePolicy checks a session policy against the server that will read it. Nil stays nil.
+func encodePolicy(ctx context.Context, server client.Config, document *policy.Document) (*string, error) {
+	if document == nil {
+		return nil, nil
+	}
+	admin, err := client.New(server)
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(iam.CheckPolicySize(document, iam.MaxSessionPolicySize), admin.CheckPolicy(ctx, document)); err != nil {
+		return nil, err
+	}
+	encoded, err := json.Marshal(document)
+	return new(string(encoded)), err
+}
+
+func sessionFrom(issued *types.Credentials) (aws.Credentials, error) {
+	if issued == nil || aws.ToString(issued.AccessKeyId) == "" || aws.ToString(issued.SecretAccessKey) == "" ||
+		aws.ToString(issued.SessionToken) == "" || issued.Expiration == nil {
+		return aws.Credentials{}, iam.Errorf(iam.UnexpectedReply, "the server's STS reply holds no credentials")
+	}
+	return aws.Credentials{
+		AccessKeyID: *issued.AccessKeyId, SecretAccessKey: *issued.SecretAccessKey, SessionToken: *issued.SessionToken,
+		CanExpire: true, Expires: issued.Expiration.UTC().Truncate(time.Second), Source: "rcadm",
+	}, nil
+}
