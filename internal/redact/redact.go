@@ -1,0 +1,28 @@
+// Package redact removes secrets from text that a peer wrote, before it is shown or logged.
+package redact
+
+import (
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/rcadm/rcadm/pkg/iam"
+)
+
+// Mark stands where a secret stood.
+const Mark = "[redacted]"
+
+// Text hides each secret, as it is and as a URL or a quoted string spells it.
+// One too short to be any server's secret stays: hiding the token "expired" would only garble "token expired".
+func Text(text string, secrets ...string) string {
+	for _, secret := range secrets {
+		if len(secret) < iam.MinSecretLength {
+			continue
+		}
+		quoted := strconv.Quote(secret)
+		for _, spelling := range []string{secret, url.QueryEscape(secret), url.PathEscape(secret), quoted[1 : len(quoted)-1]} {
+			text = strings.ReplaceAll(text, spelling, Mark)
+		}
+	}
+	return text
+}
