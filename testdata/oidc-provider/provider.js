@@ -1,0 +1,50 @@
+// A real OpenID provider on loopback, for tests. Usage: node provider.js HOST:PORT
+//
+// Discovery, keys and tokens all come from oidc-provider. Two routes beside it let a test steer:
+//   POST /test/token  {"audience", "claims", "expiresIn"}  issues an ID token, with no log-in page
+//   POST /test/rotate                                      replaces the signing key
+import { generateKeyPairSync, randomUUID } from 'node:crypto';
+import { createServer } from 'node:http';
+import { json } from 'node:stream/consumers';
+import Provider from 'oidc-provider';
+
+const issuer = new URL(`http://${process.argv[2]}`);
+
+function newProvider() {
+  const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
+  const provider = new Provider(issuer.origin, {
+    jwks: { keys: [{ ...privateKey.export({ format: 'jwk' }), kid: randomUUID(), alg: 'RS256', use: 'sig' }] },
+    cookies: { keys: [randomUUID()] },
+    features: { devInteractions: { enabled: false } },
+    clients: ['storage', 'deploy', 'elsewhere'].map((id) => ({
+      client_id: id,
+      client_secret: randomUUID(),
+      redirect_uris: [`${issuer.origin}/callback`],
+    })),
+  });
+  return { provider, handle: provider.callback() };
+}
+
+let current = newProvider();
+
+async function issue({ audience, claims, expiresIn }) {
+  const client = await current.provider.Client.find(audience);
+  const token = new current.provider.IdToken({}, { client });
+  for (const [name, value] of Object.entries(claims)) token.set(name, value);
+  return token.issue({ use: 'idtoken', expiresAt: Math.floor(Date.now() / 1000) + expiresIn });
+}
+
+createServer(async (request, response) => {
+  try {
+    if (request.url === '/test/token') {
+      response.end(await issue(await json(request)));
+    } else if (request.url === '/test/rotate') {
+      current = newProvider();
+      response.end();
+    } else {
+      current.handle(request, response);
+    }
+  } catch (error) {
+    response.writeHead(500).end(String(error));
+  }
+}).listen(Number(issuer.port), issuer.hostname);
