@@ -60,7 +60,7 @@ func (f Faults) Err() error {
 	}))
 	var lines []string
 	if len(sorted) > 1 {
-		lines = append(lines, fmt.Sprintf("the manifest has %d faults:", len(sorted)))
+		lines = append(lines, fmt.Sprintf("there are %d faults:", len(sorted)))
 	}
 	for _, fault := range sorted[:min(len(sorted), mostShown)] {
 		lines = append(lines, fmt.Sprintf("%s: %s", fault.At, fault.Message))

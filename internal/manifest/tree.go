@@ -43,7 +43,7 @@ func (t *tree) readRoot(text []byte) *yaml.Node {
 		switch {
 		case errors.Is(err, io.EOF):
 			if root == nil {
-				t.faults.Addf(Position{File: t.file}, `the manifest is empty; it needs at least "version: 1"`)
+				t.faults.Addf(Position{File: t.file}, `the file is empty; it needs at least "version: 1"`)
 			}
 			return root
 		case err != nil:
@@ -51,7 +51,7 @@ func (t *tree) readRoot(text []byte) *yaml.Node {
 			return nil
 		case isNull(document.Content[0]):
 		case root != nil:
-			t.failf(&document, "a second YAML document starts here; a manifest is one document")
+			t.failf(&document, "a second YAML document starts here; the file must be one document")
 			return nil
 		default:
 			root = document.Content[0]

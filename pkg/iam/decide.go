@@ -72,7 +72,7 @@ func newDecision(dialect policy.Dialect, credential Credential, request Request)
 	}
 	if federation := credential.Federation; federation != nil {
 		principal.Claims = federation.Claims
-		principal.ClaimsUnknown = request.Partial && federation.Claims == nil
+		principal.ClaimsUnknown = request.Partial && (federation.Claims == nil || credential.User == "")
 	}
 	return decision{denyOnly: request.DenyOnly, request: policy.Request{
 		Dialect: dialect, Release: request.Release, Action: request.Action, Bucket: request.Bucket, Object: request.Object,

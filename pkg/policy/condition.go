@@ -126,7 +126,6 @@ func (e *evaluation) matchesValue(op operator, seen, wanted string) truth {
 	expanded := e.expand(wanted, op.like)
 	switch {
 	case expanded.usable != yes:
-		e.missing = cmp.Or(expanded.missing, e.missing)
 		return expanded.usable
 	case op.like:
 		return truthOf(expanded.wildcards.match(expanded.text, seen))

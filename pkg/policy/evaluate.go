@@ -104,23 +104,26 @@ func (s *Statement) Match(request *Request) Match {
 	return match
 }
 
-// Reach returns, as patterns of "bucket/object", the places where the document may allow the request's action.
-// Deny, NotResource and conditions are not taken off: Evaluate has the last word on any one place.
-func (d *Document) Reach(request Request) []string {
-	var patterns []string
-	for i := range d.Statements {
-		statement := &d.Statements[i]
-		if statement.Effect != Allow || !statement.coversAction(request.Dialect, request.Action) {
-			continue
-		}
-		if len(statement.Resources) == 0 || statement.ignoresResource(request.Dialect, request.Action) {
-			patterns = append(patterns, "*")
-		}
-		for _, resource := range statement.Resources {
-			patterns = append(patterns, request.widest(strings.TrimPrefix(resource, s3Prefix)))
-		}
+// Reach returns, as patterns of "bucket/object", where the statement may bear on the request's action, and what its
+// NotResource takes out of that. Both are empty if it is about other actions. Match has the last word on any one place.
+func (s *Statement) Reach(request *Request) (inside, outside []string) {
+	switch {
+	case !s.coversAction(request.Dialect, request.Action):
+		return nil, nil
+	case s.ignoresResource(request.Dialect, request.Action):
+		return []string{"*"}, nil
 	}
-	return patterns
+	patterns := func(resources []string) []string {
+		widest := make([]string, len(resources))
+		for i, resource := range resources {
+			widest[i] = request.widest(strings.TrimPrefix(resource, s3Prefix))
+		}
+		return widest
+	}
+	if len(s.Resources) == 0 {
+		return []string{"*"}, patterns(s.NotResources)
+	}
+	return patterns(s.Resources), patterns(s.NotResources)
 }
 
 // Values returns what the request holds under a condition key.
@@ -152,7 +155,7 @@ func (s *Statement) coversAction(dialect Dialect, action string) bool {
 
 func listsAction(patterns []string, action string, bareStarIsS3 bool) bool {
 	for _, pattern := range patterns {
-		if matchWildcards(pattern, action) {
+		if pattern == action || matchWildcards(pattern, action) {
 			if bareStarIsS3 && familyOf(pattern) == familyNone && familyOf(action) != familyS3 {
 				continue
 			}
@@ -172,14 +175,10 @@ func (s *Statement) ignoresResource(dialect Dialect, action string) bool {
 		// MinIO takes "*" for an STS action, and those have no resource.
 		return true
 	}
-	wanted := familyOf(action)
-	if wanted == familyS3 || dialect == RustFS && isTableAction(action) {
+	if strings.HasPrefix(action, "s3:") || dialect == RustFS && isTableAction(action) {
 		return false
 	}
-	if dialect == Bundled && s.Effect != Allow && slices.Contains(s.Actions, "*") && len(s.Resources)+len(s.NotResources) == 0 {
-		return true
-	}
-	return slices.ContainsFunc(s.Actions, func(pattern string) bool { return familyOf(pattern) == wanted })
+	return slices.ContainsFunc(s.Actions, func(pattern string) bool { return familyOf(pattern) == familyOf(action) })
 }
 
 func (e *evaluation) coversResource(s *Statement) truth {
@@ -193,6 +192,9 @@ func (e *evaluation) coversResource(s *Statement) truth {
 	covered := yes
 	if len(s.Resources) > 0 {
 		covered = e.listsResource(s.Resources, denies)
+	}
+	if covered == no || len(s.NotResources) == 0 {
+		return covered
 	}
 	return min(covered, e.listsResource(s.NotResources, !denies).not())
 }
@@ -210,12 +212,11 @@ func (e *evaluation) listsResource(resources []string, generous bool) truth {
 			found = max(found, truthOf(generous && !isKMSResource(resource)))
 			continue
 		}
-		if !e.mayStartWith(pattern) {
+		// Cleaning a path with ".." can change its bucket.
+		if !mayStartWith(pattern, e.Bucket) && (!generous || !strings.Contains(e.Object, "..")) {
 			continue
 		}
-		expanded := e.expand(pattern, true)
-		if expanded.usable != yes {
-			e.missing = cmp.Or(expanded.missing, e.missing)
+		if expanded := e.expand(pattern, true); expanded.usable != yes {
 			found = max(found, expanded.usable)
 		} else if e.matchesPath(expanded, generous) {
 			return yes
@@ -225,11 +226,10 @@ func (e *evaluation) listsResource(resources []string, generous bool) truth {
 }
 
 // mayStartWith rules out the patterns for other buckets before any string is built.
-func (e *evaluation) mayStartWith(pattern string) bool {
-	for i := range min(len(pattern), len(e.Bucket)) {
-		if c := pattern[i]; c != e.Bucket[i] {
-			// Cleaning a path with ".." can change its bucket.
-			return c == '*' || c == '?' || c == '$' || strings.Contains(e.Object, "..")
+func mayStartWith(pattern, bucket string) bool {
+	for i := 0; i < len(pattern) && i < len(bucket); i++ {
+		if c := pattern[i]; c != bucket[i] {
+			return c == '*' || c == '?' || c == '$'
 		}
 	}
 	return true

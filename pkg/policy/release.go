@@ -19,15 +19,18 @@ const (
 	DatesFixed Release = "1.0.0-rc.3"
 )
 
+// Valid reports whether r can be compared with other releases.
+func (r Release) Valid() bool { return semver.IsValid(r.semantic()) }
+
 // Before reports whether r is known to be older than other.
 func (r Release) Before(other Release) bool {
-	if r == "" {
-		return false
-	}
-	version := "v" + strings.TrimPrefix(string(r), "v")
+	return r != "" && r.Valid() && semver.Compare(r.semantic(), other.semantic()) < 0
+}
+
+func (r Release) semantic() string {
 	// A preview of beta.10 is spelt beta.10-preview.1, which would sort after every numbered beta.
-	version, _, _ = strings.Cut(version, "-preview")
-	return semver.IsValid(version) && semver.Compare(version, "v"+string(other)) < 0
+	version, _, _ := strings.Cut(strings.TrimPrefix(string(r), "v"), "-preview")
+	return "v" + version
 }
 
 // swapsSets reports whether the server negates a quantified test, where it should quantify the negated one.

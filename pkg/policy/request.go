@@ -35,7 +35,7 @@ type Principal struct {
 	Groups                  []string
 	// Claims is what an identity provider said, by claim name.
 	Claims map[string][]string
-	// ClaimsUnknown says that there may be claims, and that we do not have them.
+	// ClaimsUnknown says that there may be claims, and that we do not have them. An empty Name is then unknown too.
 	ClaimsUnknown bool
 }
 
@@ -117,11 +117,18 @@ func (r *Request) principalValues(key string) values {
 	// MinIO and RustFS drop the namespace, so ldap:username is aws:username and aws:groups is the groups claim.
 	switch name {
 	case "username", "userid":
-		return oneValue(principal.Name)
+		return principal.name()
 	case "principaltype":
 		return oneValue(r.principalType())
 	}
 	return principal.claim(name)
+}
+
+func (p *Principal) name() values {
+	if p.Name == "" && p.ClaimsUnknown {
+		return values{unknown: true}
+	}
+	return oneValue(p.Name)
 }
 
 func (p *Principal) claim(name string) values {
@@ -163,13 +170,13 @@ func (r *Request) rustfsVariable(name string) values {
 	principal := &r.Principal
 	switch name {
 	case "aws:username":
-		return oneValue(principal.Name)
+		return principal.name()
 	case "aws:userid":
 		if subject := principal.claim("sub"); subject.count > 0 || subject.unknown {
 			return subject
 		}
 		if principal.ServiceAccount || principal.Session {
-			return oneValue(principal.Name)
+			return principal.name()
 		}
 	case "aws:AccountId":
 		return oneValue(principal.AccessKey)
@@ -190,20 +197,19 @@ func (r *Request) rustfsVariable(name string) values {
 type expansion struct {
 	text      string
 	wildcards wildcards
-	// usable is no when nothing can match, and maybe when the variable named by missing was not given.
-	usable  truth
-	missing string
+	// usable is no when nothing can match, and maybe when the value of a variable was not given.
+	usable truth
 }
 
 // expand replaces the variables of a pattern, or of plain text when isPattern is false.
 // MinIO and RustFS paste values in, so that a user named "*" gets everyone's folder, and leave an unset variable as
 // text that a request can spell out. On the bundled server a value is only ever text, and an unset one matches nothing.
-func (r *Request) expand(text string, isPattern bool) expansion {
+func (e *evaluation) expand(text string, isPattern bool) expansion {
 	if !strings.Contains(text, "${") {
 		return expansion{text: text, wildcards: plainWildcards(), usable: yes}
 	}
 	marks := plainWildcards()
-	if r.Dialect == Bundled && isPattern {
+	if e.Dialect == Bundled && isPattern {
 		marks = hiddenWildcards()
 	}
 	var out strings.Builder
@@ -223,10 +229,11 @@ func (r *Request) expand(text string, isPattern bool) expansion {
 		if !found {
 			break
 		}
-		switch value := r.variable(name); {
+		switch value := e.variable(name); {
 		case value.unknown:
-			return expansion{usable: maybe, missing: name}
-		case r.Dialect == Bundled && (value.count == 0 || !utf8.ValidString(value.at(0))):
+			e.missing = name
+			return expansion{usable: maybe}
+		case e.Dialect == Bundled && (value.count == 0 || !utf8.ValidString(value.at(0))):
 			return expansion{usable: no}
 		case value.count == 0:
 			out.WriteString(text[len(literal) : len(text)-len(rest)])

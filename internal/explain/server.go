@@ -1,0 +1,142 @@
+package explain
+
+import (
+	"fmt"
+	"maps"
+
+	"github.com/rcadm/rcadm/pkg/iam"
+	"github.com/rcadm/rcadm/pkg/policy"
+)
+
+const assumeRole = "sts:AssumeRole"
+
+// Server is the kind of server whose verdict is wanted.
+type Server struct {
+	Dialect policy.Dialect
+	Release policy.Release
+}
+
+// check is one question that a server puts to the policies.
+type check struct {
+	action   string
+	denyOnly bool
+}
+
+// procedure is what a server asks before it serves the call that an action is named for. That is not always the action.
+type procedure struct {
+	first check
+	// also must pass as well, and otherwise is tried when first fails. Either may be empty.
+	also, otherwise check
+	note            string
+}
+
+func isSelfAction(action string) bool {
+	return action == "admin:GetUser" || action == "admin:CreateUser" || action == "admin:CreateServiceAccount"
+}
+
+// denyOnlyForSelf reports whether an identity needs no Allow to aim the action at itself.
+func (s Server) denyOnlyForSelf(action string) bool {
+	return isSelfAction(action) && (action != "admin:CreateServiceAccount" || s.Dialect == policy.MinIO)
+}
+
+func (s Server) procedureFor(action string, self bool) procedure {
+	instead := func(other string) procedure {
+		return procedure{first: check{action: other}, note: fmt.Sprintf("For this call %s checks %s.", s.Dialect.Title(), other)}
+	}
+	switch {
+	case action == assumeRole:
+		return procedure{first: check{action, s.Dialect != policy.RustFS || !s.Release.Before(policy.AssumeRoleDenyOnly)}}
+	case self:
+		return procedure{first: check{action, s.denyOnlyForSelf(action)}}
+	case action == "s3:HeadBucket":
+		return instead("s3:ListBucket")
+	case action == "admin:DisableUser":
+		return instead("admin:EnableUser")
+	case action == "admin:DisableGroup":
+		return instead("admin:EnableGroup")
+	case action == "admin:RemoveUserFromGroup":
+		return instead("admin:AddUserToGroup")
+	case action == "s3:ListBucketVersions":
+		return procedure{first: check{action: action}, otherwise: check{action: "s3:ListBucket"}}
+	case action == "s3:GetObjectVersion" && s.Dialect == policy.MinIO:
+		return instead("s3:GetObject")
+	case action == "s3:DeleteObjectVersion":
+		p := instead("s3:DeleteObject")
+		p.also = check{action, s.Dialect == policy.MinIO}
+		p.note = fmt.Sprintf("For this call %s checks s3:DeleteObject too.", s.Dialect.Title())
+		return p
+	}
+	return procedure{first: check{action: action}}
+}
+
+// decision is a verdict, with the check that produced it.
+type decision struct {
+	iam.Verdict
+	iam.Trace
+	// hidden is what kept it from being allowed, if that could not be read.
+	hidden string
+}
+
+func (d decision) possible() bool { return d.Allowed || d.Reason == iam.ReasonUndecided }
+
+// The reasons that only sts:AssumeRole has.
+const (
+	reasonNotAUser  iam.Reason = "not-a-user"
+	reasonUnchecked iam.Reason = "unchecked"
+)
+
+func (w *World) decide(credential iam.Credential, question parsed) decision {
+	run := func(c check) decision {
+		request := question.Request
+		request.Action, request.DenyOnly = c.action, c.denyOnly
+		verdict, trace := iam.DecideWithTrace(w.Dialect, w.State, credential, request)
+		return decision{Verdict: verdict, Trace: trace}
+	}
+	if federation := credential.Federation; federation != nil && question.claims != nil {
+		claims := map[string][]string{}
+		maps.Copy(claims, federation.Claims)
+		maps.Copy(claims, question.claims)
+		credential.Federation = &iam.Federation{RoleARN: federation.RoleARN, Policies: federation.Policies, Claims: claims}
+	}
+	steps := w.procedureFor(question.Action, question.self)
+	result := run(steps.first)
+	if question.Action == assumeRole {
+		return w.decideAssumeRole(credential, result)
+	}
+	if steps.also.action != "" && result.possible() {
+		if second := run(steps.also); !second.Allowed {
+			return second
+		}
+	}
+	if steps.otherwise.action != "" && !result.Allowed {
+		if second := run(steps.otherwise); second.Allowed || second.possible() && !result.possible() {
+			return second
+		}
+	}
+	return result
+}
+
+func (w *World) decideAssumeRole(credential iam.Credential, byPolicy decision) decision {
+	switch {
+	case credential.Type == iam.TypeServiceAccount || credential.Type == iam.TypeSession:
+		return decision{Verdict: iam.Verdict{Reason: reasonNotAUser}}
+	case w.Dialect == policy.MinIO && byPolicy.Reason != iam.ReasonUserDisabled && byPolicy.Reason != iam.ReasonNoSuchUser:
+		return decision{Verdict: iam.Verdict{Allowed: true, Reason: reasonUnchecked}}
+	default:
+		return byPolicy
+	}
+}
+
+func (d decision) sentence() string {
+	if d.hidden != "" {
+		return "it depends on " + d.hidden
+	}
+	switch d.Reason {
+	case reasonNotAUser:
+		return "only root and users may assume a role, not keys or sessions"
+	case reasonUnchecked:
+		return "MinIO lets every user assume a role, whatever its policies say"
+	default:
+		return d.Verdict.String()
+	}
+}

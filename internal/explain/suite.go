@@ -1,0 +1,140 @@
+package explain
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rcadm/rcadm/internal/manifest"
+	"github.com/rcadm/rcadm/pkg/iam"
+	"github.com/rcadm/rcadm/pkg/policy"
+)
+
+// Report is the outcome of a file of expected verdicts.
+type Report struct {
+	Passed  bool     `json:"passed"`
+	Servers []string `json:"servers"`
+	Cases   []Result `json:"cases"`
+}
+
+// Result is the outcome of one case.
+type Result struct {
+	Name     string  `json:"name"`
+	Line     int     `json:"line"`
+	Expected Verdict `json:"expected"`
+	Passed   bool    `json:"passed"`
+	// Failures holds the answer of each server that gives another verdict.
+	Failures []Failure `json:"failures"`
+}
+
+// Failure is an answer that was not the expected one.
+type Failure struct {
+	Server string `json:"server"`
+	Answer
+}
+
+// RunSuite answers every case as each server would. The manifest is nil if there is none.
+// It fails only when a case makes no sense; a wrong verdict is in the Report.
+func RunSuite(suite *manifest.Suite, described *manifest.Manifest, servers []Server, now time.Time) (Report, error) {
+	report := Report{Passed: true, Cases: make([]Result, len(suite.Cases))}
+	for i, c := range suite.Cases {
+		report.Cases[i] = Result{Line: c.At.Line, Expected: Denied, Passed: true, Failures: []Failure{}}
+		report.Cases[i].Name = cmp.Or(c.Name, strings.TrimSpace(c.As+" "+c.Action+" "+c.Resource))
+		if c.Allowed {
+			report.Cases[i].Expected = Allowed
+		}
+	}
+	var faults manifest.Faults
+	for _, server := range servers {
+		report.Servers = append(report.Servers, server.String())
+		var world *World
+		if described != nil {
+			state, err := described.State(server.Dialect, now)
+			if err != nil {
+				return Report{}, err
+			}
+			world = &World{Server: server, State: state}
+		}
+		for i, c := range suite.Cases {
+			answer, err := answerCase(server, world, c, now)
+			faults.Add(c.At, err)
+			if result := &report.Cases[i]; answer.Verdict != result.Expected {
+				result.Failures = append(result.Failures, Failure{server.String(), answer})
+				result.Passed, report.Passed = false, false
+			}
+		}
+	}
+	return report, faults.Err()
+}
+
+func answerCase(server Server, world *World, c manifest.Case, now time.Time) (Answer, error) {
+	question := Question{Action: c.Action, Resource: c.Resource, Context: maps.Clone(c.Context), Now: now, Self: c.Self}
+	var subject Subject
+	switch {
+	case c.Policies != nil:
+		world, subject = holderOf(server, cmp.Or(c.As, "user"), c)
+	case world == nil || c.As == "":
+		return Answer{}, iam.Errorf(iam.InvalidInput, "the case needs policies, or a manifest and the identity to ask as")
+	default:
+		var err error
+		if subject, err = world.Find(c.As); err != nil {
+			return Answer{}, err
+		}
+	}
+	// A case describes its whole request, so what it leaves out is absent, unless no request is without it.
+	for {
+		answer, err := world.CanI(subject, question)
+		absent := slices.DeleteFunc(slices.Clone(answer.Missing), inEveryRequest)
+		if err != nil || len(absent) == 0 {
+			return answer, err
+		}
+		for _, key := range absent {
+			if _, settled := question.Context[key]; settled {
+				return answer, nil
+			}
+			question.Context[key] = nil
+		}
+	}
+}
+
+func inEveryRequest(key string) bool {
+	return key == "aws:SourceIp" || key == "aws:SecureTransport" || key == "s3:signatureversion" || key == "s3:authType"
+}
+
+// holderOf returns a world whose one identity holds the case's policies. With jwt: keys it is a provider's user.
+func holderOf(server Server, name string, c manifest.Case) (*World, Subject) {
+	user := iam.User{Name: name, Status: iam.Enabled, Policies: slices.Sorted(maps.Keys(c.Policies))}
+	world := &World{Server: server, State: &iam.State{Users: map[string]iam.User{name: user}, Policies: c.Policies}}
+	subject := Subject{Credential: user.Credential()}
+	for key := range c.Context {
+		if strings.HasPrefix(key, "jwt:") {
+			subject.Type, subject.Federation = iam.TypeSession, &iam.Federation{Policies: user.Policies}
+		}
+	}
+	return world, subject
+}
+
+// ParseServer reads minio, rustfs, rcadm, or rustfs@RELEASE.
+func ParseServer(name string) (Server, error) {
+	dialect, release, versioned := strings.Cut(name, "@")
+	server := Server{policy.Dialect(strings.ToLower(dialect)), policy.Release(release)}
+	switch {
+	case versioned && (server.Dialect != policy.RustFS || !server.Release.Valid()):
+		return server, iam.Errorf(iam.InvalidInput, "%q is not a release of RustFS", name).WithHint("One looks like rustfs@1.0.0-beta.8.")
+	case !slices.Contains(EveryServer(), Server{Dialect: server.Dialect}):
+		return server, iam.Errorf(iam.InvalidInput, "%q is not a kind of server", name).WithHint("Use minio, rustfs or rcadm.")
+	}
+	return server, nil
+}
+
+// EveryServer returns a current server of each dialect.
+func EveryServer() []Server {
+	return []Server{{Dialect: policy.MinIO}, {Dialect: policy.RustFS}, {Dialect: policy.Bundled}}
+}
+
+// String is the inverse of ParseServer.
+func (s Server) String() string {
+	return strings.TrimSuffix(string(s.Dialect)+"@"+string(s.Release), "@")
+}
