@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"errors"
-	"hash"
 	"io"
 
 	"github.com/rcadm/rcadm/pkg/iam"
@@ -38,6 +37,21 @@ type Body struct {
 // Trailer is a header that comes after the content. Name is in lower case.
 type Trailer struct{ Name, Value string }
 
+// Expect makes the body fail unless it has the checksum that a header, named in lower case, gives it.
+// It must be called before the first Read.
+func (b *Body) Expect(header, value string) error {
+	checksum := NewChecksum(header)
+	if checksum == nil {
+		return fail(iam.InvalidInput, "InvalidRequest", "%s is not a supported checksum", header)
+	}
+	verify := func() error { return checkChecksum(header, checksum, value) }
+	if b.Size == 0 {
+		return verify()
+	}
+	b.source = &checkedReader{io.TeeReader(b.source, checksum), verify}
+	return nil
+}
+
 func newBody(s *Signature, key signingKey, source io.Reader) (*Body, error) {
 	body := &Body{Size: s.request.ContentLength, source: source}
 	switch s.payloadHash {
@@ -48,15 +62,15 @@ func newBody(s *Signature, key signingKey, source io.Reader) (*Body, error) {
 		}
 	default:
 		body.SHA256 = s.payloadHash
-		if body.Size == 0 && s.payloadHash == emptyHash {
+		if body.Size == 0 && s.payloadHash == EmptyHash {
 			body.err = io.EOF
 			break
 		}
-		hashed := &hashedReader{source: source, hash: sha256.New()}
-		if !decodeDigest(&hashed.want, s.payloadHash) {
+		var want [sha256.Size]byte
+		if !decodeDigest(&want, s.payloadHash) {
 			return nil, fail(iam.AccessDenied, "InvalidArgument", "%s is neither a SHA-256 hash nor a supported signing mode", PayloadHashHeader)
 		}
-		body.source = hashed
+		body.source = hashedReader(source, want)
 	}
 	if body.Trailer.Name == "" && s.request.Header.Get(TrailerHeader) != "" {
 		return nil, fail(iam.InvalidInput, "InvalidRequest", "%s announces a trailer, and %s does not", TrailerHeader, PayloadHashHeader)
@@ -132,17 +146,28 @@ func described(err error) error {
 	return incomplete(err.Error())
 }
 
-type hashedReader struct {
+// checkedReader ends with the error of verify, if it has one, in place of io.EOF.
+type checkedReader struct {
 	source io.Reader
-	hash   hash.Hash
-	want   [sha256.Size]byte
+	verify func() error
 }
 
-func (r *hashedReader) Read(p []byte) (int, error) {
+func (r *checkedReader) Read(p []byte) (int, error) {
 	n, err := r.source.Read(p)
-	r.hash.Write(p[:n])
-	if err == io.EOF && !bytes.Equal(r.hash.Sum(nil), r.want[:]) {
-		return 0, fail(iam.WrongSecret, "XAmzContentSHA256Mismatch", "the body is not the one that was signed: its hash differs from %s", PayloadHashHeader)
+	if err == io.EOF {
+		if err := r.verify(); err != nil {
+			return 0, err
+		}
 	}
 	return n, err
+}
+
+func hashedReader(source io.Reader, want [sha256.Size]byte) io.Reader {
+	hash := sha256.New()
+	return &checkedReader{io.TeeReader(source, hash), func() error {
+		if !bytes.Equal(hash.Sum(nil), want[:]) {
+			return fail(iam.WrongSecret, "XAmzContentSHA256Mismatch", "the body is not the one that was signed: its hash differs from %s", PayloadHashHeader)
+		}
+		return nil
+	}}
 }

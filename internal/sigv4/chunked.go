@@ -175,11 +175,11 @@ func (r *chunkReader) readTrailer() error {
 
 func trailerValue(line, name string) (value string, found bool) {
 	key, value, _ := strings.Cut(line, ":")
-	return strings.TrimSpace(value), strings.EqualFold(key, name)
+	return strings.Trim(value, " \t"), strings.EqualFold(key, name)
 }
 
 func (c *signatureChain) closeChunk() error {
-	if c != nil && !c.advance(Algorithm+"-PAYLOAD", emptyHash+"\n") {
+	if c != nil && !c.advance(Algorithm+"-PAYLOAD", EmptyHash+"\n") {
 		return mismatch("a chunk")
 	}
 	return nil

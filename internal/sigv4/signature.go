@@ -234,16 +234,6 @@ func (s *Signature) checkSignedHeaders() error {
 	return nil
 }
 
-// Covers reports whether the client signed the named header.
-func (s *Signature) Covers(header string) bool {
-	for name := range strings.SplitSeq(s.signedHeaders, ";") {
-		if strings.EqualFold(name, header) {
-			return true
-		}
-	}
-	return false
-}
-
 func cutLast(text string, separator byte) (before, after string) {
 	at := strings.LastIndexByte(text, separator)
 	return text[:max(at, 0)], text[at+1:]

@@ -17,9 +17,10 @@ const (
 	maxCachedKeys = 8192
 	// maxUndeclaredBody bounds what is read from a stranger: without a declared hash, the body comes before the proof.
 	maxUndeclaredBody = 1 << 20
-
-	emptyHash = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
 )
+
+// EmptyHash is the payload hash of a request without a body.
+const EmptyHash = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
 
 // Verifier checks signatures. It is safe for concurrent use.
 type Verifier struct {

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 	"testing"
@@ -62,7 +63,7 @@ func (s signing) request(t failer) *http.Request {
 		r.URL.RawQuery = query.Encode()
 		var signed string
 		if signed, _, err = signer.PresignHTTP(r.Context(), credentials, r, hash, service, region, testTime()); err == nil {
-			r.URL, err = r.URL.Parse(signed)
+			r.URL, err = url.Parse(signed)
 		}
 	} else {
 		if !s.undeclared {
