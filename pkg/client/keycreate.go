@@ -29,7 +29,7 @@ func (c *Client) CreateServiceAccount(ctx context.Context, wanted NewServiceAcco
 	key := iam.ServiceAccount{
 		AccessKey: cmp.Or(wanted.AccessKey, iam.NewAccessKey()), SecretKey: cmp.Or(wanted.SecretKey, iam.NewSecret()),
 		Status: iam.Enabled, Name: wanted.Name, Description: wanted.Description,
-		ImpliedPolicy: wanted.Policy == nil, Policy: wanted.Policy,
+		ImpliedPolicy: wanted.Policy == nil, Policy: wanted.Policy.Canonical(),
 	}
 	if wanted.Expiration != nil {
 		key.Expiration = new(wanted.Expiration.UTC().Truncate(time.Second))

@@ -25,6 +25,7 @@ func keyFrom(accessKey string, info wire.KeyInfo) (iam.ServiceAccount, error) {
 	if err := json.Unmarshal([]byte(info.Policy), &key.Policy); err != nil {
 		return key, iam.Errorf(iam.UnexpectedReply, "the policy of the key %s cannot be read: %w", accessKey, err)
 	}
+	key.Policy = key.Policy.Canonical()
 	return key, nil
 }
 
@@ -156,4 +157,19 @@ func (c *Client) encodeKeyPolicy(ctx context.Context, document *policy.Document)
 		return nil, err
 	}
 	return json.Marshal(document)
+}
+
+// AccessKeys returns, sorted, the access key of every service account, or of the caller's own if it may see no others.
+func (c *Client) AccessKeys(ctx context.Context) ([]string, error) {
+	owners, err := get(ctx, c, wire.ListAccessKeys, url.Values{"listType": {"svcacc-only"}, "all": {"true"}})
+	if errors.Is(err, iam.AccessDenied) {
+		owners, err = get(ctx, c, wire.ListAccessKeys, url.Values{"listType": {"svcacc-only"}})
+	}
+	var accessKeys []string
+	for _, owned := range owners {
+		for _, key := range owned.ServiceAccounts {
+			accessKeys = append(accessKeys, key.AccessKey)
+		}
+	}
+	return iam.NameSet(accessKeys), err
 }

@@ -29,7 +29,7 @@ func (c *Client) Policy(ctx context.Context, name string) (iam.Policy, error) {
 	case info.Policy == nil:
 		return iam.Policy{}, iam.Errorf(iam.UnexpectedReply, "%s sent no document for the policy %q", c.endpoint, name)
 	}
-	return iam.Policy{Name: name, Document: info.Policy}, nil
+	return iam.Policy{Name: name, Document: info.Policy.Canonical()}, nil
 }
 
 // Policies returns every policy, the built-in ones too, sorted by name.
@@ -43,7 +43,10 @@ func (c *Client) Policies(ctx context.Context) ([]iam.Policy, error) {
 	}
 	policies := make([]iam.Policy, 0, len(documents))
 	for _, name := range slices.Sorted(maps.Keys(documents)) {
-		policies = append(policies, iam.Policy{Name: name, Document: documents[name]})
+		if documents[name] == nil {
+			return nil, iam.Errorf(iam.UnexpectedReply, "%s sent no document for the policy %q", c.endpoint, name)
+		}
+		policies = append(policies, iam.Policy{Name: name, Document: documents[name].Canonical()})
 	}
 	return policies, nil
 }

@@ -1,0 +1,10 @@
+// Command rcadm manages identity on RustFS and MinIO, and bundles an STS/IAM server.
+package main
+
+import (
+	"os"
+
+	"github.com/rcadm/rcadm/internal/cli"
+)
+
+func main() { os.Exit(cli.Main()) }

@@ -1,0 +1,206 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rcadm/rcadm/internal/config"
+	"github.com/rcadm/rcadm/internal/ui"
+	"github.com/rcadm/rcadm/pkg/client"
+	"github.com/rcadm/rcadm/pkg/iam"
+	"github.com/rcadm/rcadm/pkg/policy"
+)
+
+func (a *app) profileCommand() *cobra.Command {
+	return noun("profile", "Save servers with their credentials",
+		a.profileSetCommand(), a.profileListCommand(), a.profileUseCommand(), a.profileRemoveCommand())
+}
+
+// profileSummary is a profile without its secrets.
+type profileSummary struct {
+	Name      string         `json:"name"`
+	Endpoint  string         `json:"endpoint"`
+	AccessKey string         `json:"accessKey"`
+	Dialect   policy.Dialect `json:"dialect"`
+	Current   bool           `json:"current"`
+}
+
+type changedProfile struct {
+	profileSummary
+	Changed bool `json:"changed"`
+}
+
+func summarize(file config.File, name string) profileSummary {
+	profile := file.Profiles[name]
+	return profileSummary{name, profile.Endpoint, profile.AccessKey, profile.Dialect, name == file.Current}
+}
+
+func (a *app) profileSetCommand() *cobra.Command {
+	var accessKey, secretFile string
+	command := &cobra.Command{
+		Use:   "set NAME URL",
+		Short: "Check credentials against a server, and save both",
+		Long: `Check credentials against a server, and save both in a file that only you can read.
+
+The credentials come from the flags, else from RCADM_ACCESS_KEY and RCADM_SECRET_KEY; a terminal
+is asked for a missing secret. --region, --ca-file and --insecure are saved too. The first
+profile becomes the current one.`,
+		Example: `  rcadm profile set prod https://s3.example.com --access-key admin --secret-file admin.secret`,
+		Args:    takes(2, 2),
+	}
+	textFlag(command.Flags(), &accessKey, "access-key", "the access `KEY`")
+	textFlag(command.Flags(), &secretFile, "secret-file", "read the secret from this `FILE`")
+	command.RunE = func(command *cobra.Command, args []string) error {
+		ctx, name := command.Context(), args[0]
+		if name == "" || strings.Contains(name, ":") {
+			return iam.Errorf(iam.InvalidInput, "a profile's name cannot be empty or hold a colon").WithHint("Usage: %s", command.UseLine())
+		}
+		source, err := a.credentialsToSave(args[1], accessKey, secretFile)
+		if err != nil {
+			return err
+		}
+		profile, identity, err := a.checkProfile(ctx, source)
+		if err != nil {
+			return err
+		}
+		var result changedProfile
+		result.Changed, err = a.settings.Edit(func(file *config.File) error {
+			if len(file.Profiles) == 0 {
+				file.Current = name
+			}
+			file.Profiles[name] = profile
+			result.profileSummary = summarize(*file, name)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		return a.ui.Print(ctx, result, func() {
+			a.ui.Done(result.Changed, "The profile %s is %s on %s (%s).", name, identity.User, profile.Endpoint, profile.Dialect.Title())
+			if !result.Current {
+				a.ui.Note("Use it with --profile %s, or make it current with: rcadm profile use %s", name, name)
+			}
+		})
+	}
+	return command
+}
+
+func (a *app) credentialsToSave(endpoint, accessKey, secretFile string) (source config.Source, err error) {
+	source = a.settings.FromVariables(endpoint)
+	if accessKey != "" && accessKey != source.AccessKey && source.AccessKey != "" {
+		// The variables are somebody else's.
+		source.SecretKey, source.SessionToken = "", ""
+	}
+	source.AccessKey = cmp.Or(accessKey, source.AccessKey)
+	if secretFile != "" {
+		source.SecretKey, err = a.readSecret("secret", secretFile)
+	} else if source.AccessKey != "" && source.SecretKey == "" {
+		source.SecretKey, err = a.askSecret("Secret key of " + source.AccessKey)
+	}
+	if err == nil && (source.AccessKey == "" || source.SecretKey == "") {
+		err = iam.AsError(cmp.Or(source.Missing, error(iam.Errorf(iam.InvalidInput, "there is no secret for %s", source.AccessKey)))).
+			WithHint("Pass --access-key and --secret-file, or set RCADM_ACCESS_KEY and RCADM_SECRET_KEY.")
+	}
+	return config.Source{Profile: a.settings.Override(source.Profile)}, err
+}
+
+// checkProfile signs in, and returns the profile as it is to be saved.
+func (a *app) checkProfile(ctx context.Context, source config.Source) (profile config.Profile, identity client.Identity, err error) {
+	server, err := a.serverOf(ctx, source)
+	if err != nil {
+		return profile, identity, err
+	}
+	admin, err := client.New(server)
+	if err != nil {
+		return profile, identity, err
+	}
+	profile = source.Profile
+	profile.Endpoint = admin.Endpoint()
+	if profile.Dialect, err = admin.Dialect(ctx); err != nil {
+		return profile, identity, err
+	}
+	if identity, err = admin.WhoAmI(ctx); err == nil && profile.CAFile != "" {
+		profile.CAFile, err = filepath.Abs(profile.CAFile)
+	}
+	return profile, identity, err
+}
+
+func (a *app) profileListCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "list",
+		Short:   "List the saved profiles",
+		Example: "  rcadm profile list",
+		Args:    takes(0, 0),
+		RunE: func(command *cobra.Command, _ []string) error {
+			file, err := a.settings.Load()
+			if err != nil {
+				return err
+			}
+			profiles, rows := []profileSummary{}, [][]ui.Cell{}
+			for _, name := range slices.Sorted(maps.Keys(file.Profiles)) {
+				profile, current := summarize(file, name), ui.Cell{}
+				if profile.Current {
+					current = ui.Cell{Text: "yes", Tone: ui.Good}
+				}
+				profiles = append(profiles, profile)
+				rows = append(rows, []ui.Cell{ui.Text(name), ui.Text(profile.Endpoint), ui.Text(profile.AccessKey), ui.Text(string(profile.Dialect)), current})
+			}
+			return a.ui.Print(command.Context(), profiles, func() {
+				a.ui.Table([]ui.Column{{Title: "Name"}, {Title: "Endpoint"}, {Title: "Access key"}, {Title: "Dialect"}, {Title: "Current"}}, rows)
+			})
+		},
+	}
+}
+
+func (a *app) profileUseCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "use NAME",
+		Short:             "Make a profile the current one",
+		Example:           "  rcadm profile use prod",
+		Args:              takes(1, 1),
+		ValidArgsFunction: a.completeProfiles,
+		RunE: func(command *cobra.Command, args []string) (err error) {
+			var result changedProfile
+			result.Changed, err = a.settings.Edit(func(file *config.File) error {
+				file.Current = args[0]
+				result.profileSummary = summarize(*file, args[0])
+				_, err := file.Profile(args[0])
+				return err
+			})
+			if err != nil {
+				return err
+			}
+			return a.ui.Print(command.Context(), result, func() { a.ui.Done(result.Changed, "The current profile is %s.", args[0]) })
+		},
+	}
+}
+
+func (a *app) profileRemoveCommand() *cobra.Command {
+	var ifExists bool
+	command := &cobra.Command{
+		Use:               "remove NAME",
+		Short:             "Forget a profile",
+		Example:           "  rcadm profile remove prod",
+		Args:              takes(1, 1),
+		ValidArgsFunction: a.completeProfiles,
+		RunE: func(command *cobra.Command, args []string) error {
+			_, err := a.settings.Edit(func(file *config.File) error {
+				_, err := file.Profile(args[0])
+				delete(file.Profiles, args[0])
+				if file.Current == args[0] {
+					file.Current = ""
+				}
+				return err
+			})
+			return a.reportRemoval(command.Context(), "profile", removal{Name: args[0]}, ifExists, err)
+		},
+	}
+	command.Flags().BoolVar(&ifExists, "if-exists", false, ifExistsUsage)
+	return command
+}

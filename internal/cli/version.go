@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rcadm/rcadm/internal/ui"
+)
+
+// releaseVersion is set by the linker in a release build.
+var releaseVersion string
+
+// version is the release, or else the tag or commit that Go stamped on a build from a clone.
+func version() string {
+	if releaseVersion != "" {
+		return releaseVersion
+	}
+	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" && build.Main.Version != "(devel)" {
+		return build.Main.Version
+	}
+	return "devel"
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "version",
+		Short:   "Print the version",
+		Example: "  rcadm version --jq .version",
+		Args:    takes(0, 0),
+		RunE: func(command *cobra.Command, _ []string) error {
+			result := struct {
+				Version  string `json:"version"`
+				Go       string `json:"go"`
+				Platform string `json:"platform"`
+			}{version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
+			return a.ui.Print(command.Context(), result, func() {
+				a.ui.Line(ui.Text("rcadm " + result.Version + " (" + result.Go + ", " + result.Platform + ")"))
+			})
+		},
+	}
+}

@@ -1,0 +1,143 @@
+package config
+
+import (
+	"cmp"
+	"os"
+	"strings"
+
+	"github.com/rcadm/rcadm/internal/textfile"
+	"github.com/rcadm/rcadm/pkg/iam"
+	"github.com/rcadm/rcadm/pkg/policy"
+)
+
+// Source is the one place that names a command's server and supplies its credentials.
+type Source struct {
+	Profile
+	// Local means the bundled server in process; Profile is then empty.
+	Local bool
+	// Missing says why there are no credentials. Commands that need none still run.
+	Missing error
+	// ExtraCAFiles are the certificates that another tool's alias trusts.
+	ExtraCAFiles []string
+}
+
+const waysToChoose = `Choose one of:
+  --local                      the bundled server, on this machine
+  --profile NAME               saved by "rcadm profile set", or mc:ALIAS or rc:ALIAS
+  RCADM_ENDPOINT               with RCADM_ACCESS_KEY and RCADM_SECRET_KEY
+  AWS_ENDPOINT_URL             with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY`
+
+// Source returns the first source that names a server, with the connection flags applied. Sources never mix.
+func (s *Settings) Source() (Source, error) {
+	source, err := s.firstSource()
+	source.Profile = s.Override(source.Profile)
+	return source, err
+}
+
+func (s *Settings) firstSource() (Source, error) {
+	// An unset variable in a script must not send the command to some other server.
+	for _, name := range []string{"profile", "endpoint"} {
+		if flag := s.flags.Lookup(name); flag.Changed && flag.Value.String() == "" {
+			return Source{}, iam.Errorf(iam.InvalidInput, "--%s is empty", name).WithHint("If it comes from a variable, check that the variable is set.")
+		}
+	}
+	local, err := s.flags.GetBool("local")
+	if err != nil || local {
+		return Source{Local: true}, err
+	}
+	profile, endpoint := s.values.GetString("profile"), s.values.GetString("endpoint")
+	_, endpointIsSet := os.LookupEnv("RCADM_ENDPOINT")
+	switch {
+	case s.flags.Changed("profile"):
+		return s.Named(profile)
+	case endpoint != "":
+		return s.FromVariables(endpoint), nil
+	case endpointIsSet && s.values.GetString("access-key") != "":
+		return Source{}, iam.Errorf(iam.InvalidInput, "RCADM_ACCESS_KEY is set, but RCADM_ENDPOINT is empty")
+	case profile != "":
+		return s.Named(profile)
+	}
+	file, err := s.Load()
+	if err != nil {
+		return Source{}, err
+	}
+	if file.Current != "" {
+		saved, err := file.Profile(file.Current)
+		return fromProfile(file.Current, saved), err
+	}
+	if endpoint := os.Getenv("AWS_ENDPOINT_URL"); endpoint != "" {
+		return fromAWSVariables(endpoint), nil
+	}
+	return Source{}, iam.Errorf(iam.InvalidInput, "no server is chosen").WithHint(waysToChoose)
+}
+
+// Named returns a saved profile, or another tool's alias.
+func (s *Settings) Named(name string) (Source, error) {
+	if alias, ok := strings.CutPrefix(name, "mc:"); ok {
+		return mcAlias(alias)
+	}
+	if alias, ok := strings.CutPrefix(name, "rc:"); ok {
+		return rcAlias(alias)
+	}
+	file, err := s.Load()
+	if err != nil {
+		return Source{}, err
+	}
+	profile, err := file.Profile(name)
+	return fromProfile(name, profile), err
+}
+
+func fromProfile(name string, profile Profile) Source {
+	source := Source{Profile: profile}
+	if profile.AccessKey == "" || profile.SecretKey == "" {
+		source.Missing = iam.Errorf(iam.InvalidInput, "the profile %q has no credentials", name)
+	}
+	return source
+}
+
+// FromVariables returns a server with the credentials of the RCADM_ variables.
+func (s *Settings) FromVariables(endpoint string) Source {
+	source := Source{Profile: Profile{
+		Endpoint:     endpoint,
+		AccessKey:    s.values.GetString("access-key"),
+		SecretKey:    s.values.GetString("secret-key"),
+		SessionToken: s.values.GetString("session-token"),
+	}}
+	switch file := s.values.GetString("secret-key-file"); {
+	case file != "" && source.SecretKey != "":
+		source.Missing = iam.Errorf(iam.InvalidInput, "both RCADM_SECRET_KEY and RCADM_SECRET_KEY_FILE are set").WithHint("Unset one.")
+	case file != "":
+		source.SecretKey, source.Missing = textfile.ReadSecret(file)
+	}
+	source.Missing = cmp.Or(source.Missing, required("RCADM_ACCESS_KEY", source.AccessKey), required("RCADM_SECRET_KEY", source.SecretKey))
+	return source
+}
+
+func fromAWSVariables(endpoint string) Source {
+	profile := Profile{
+		Endpoint:     endpoint,
+		AccessKey:    os.Getenv("AWS_ACCESS_KEY_ID"),
+		SecretKey:    os.Getenv("AWS_SECRET_ACCESS_KEY"),
+		SessionToken: os.Getenv("AWS_SESSION_TOKEN"),
+		Region:       cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")),
+	}
+	return Source{Profile: profile, Missing: cmp.Or(required("AWS_ACCESS_KEY_ID", profile.AccessKey), required("AWS_SECRET_ACCESS_KEY", profile.SecretKey))}
+}
+
+func required(variable, value string) error {
+	if value == "" {
+		return iam.Errorf(iam.InvalidInput, "%s is not set", variable).WithHint("The source that names the server must supply the credentials too.")
+	}
+	return nil
+}
+
+// Override applies the connection flags, which hold for whichever source is chosen.
+func (s *Settings) Override(profile Profile) Profile {
+	profile.Dialect = cmp.Or(policy.Dialect(s.values.GetString("dialect")), profile.Dialect)
+	profile.Region = cmp.Or(s.values.GetString("region"), profile.Region)
+	profile.CAFile = cmp.Or(s.values.GetString("ca-file"), profile.CAFile)
+	if s.values.IsSet("insecure") {
+		profile.Insecure = s.values.GetBool("insecure")
+	}
+	return profile
+}

@@ -1,0 +1,159 @@
+// Package ui is everything that a command shows: tables, JSON, messages and errors.
+// Data goes to stdout and the rest to stderr. Text from users and servers is made harmless before a terminal sees it.
+package ui
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/rcadm/rcadm/pkg/iam"
+)
+
+// Options say how a command's result is wanted.
+type Options struct {
+	JSON bool
+	// JQ filters the JSON, and implies it.
+	JQ string
+	// Quiet drops notes and confirmations, and cuts tables to their first column.
+	Quiet bool
+}
+
+// stream is an output and what it can show.
+type stream struct {
+	io.Writer
+	// width is zero when it is not a terminal.
+	width  int
+	colour bool
+}
+
+func newStream(writer io.Writer) stream {
+	file, ok := writer.(*os.File)
+	if !ok || !term.IsTerminal(int(file.Fd())) {
+		return stream{Writer: writer}
+	}
+	const usualWidth = 80
+	width, _, _ := term.GetSize(int(file.Fd())) // Serial lines and some CI terminals have no size.
+	return stream{Writer: writer, width: cmp.Or(max(width, 0), usualWidth), colour: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+}
+
+// Printer writes one command's output.
+type Printer struct {
+	out, err stream
+	// buffer holds stdout until Print is done, and remembers a failed write.
+	buffer  *bufio.Writer
+	options Options
+	filter  *filter
+}
+
+// NewPrinter returns a printer with the default options.
+func NewPrinter(stdout, stderr io.Writer) *Printer {
+	printer := &Printer{out: newStream(stdout), err: newStream(stderr), buffer: bufio.NewWriter(stdout)}
+	printer.out.Writer = printer.buffer
+	return printer
+}
+
+// Configure applies the options. It refuses a bad filter now, before the command has changed anything.
+func (p *Printer) Configure(options Options) (err error) {
+	options.JSON = options.JSON || options.JQ != ""
+	p.options = options
+	if options.JQ != "" {
+		p.filter, err = newFilter(options.JQ)
+	}
+	return err
+}
+
+// JSON reports whether the result is wanted as JSON.
+func (p *Printer) JSON() bool { return p.options.JSON }
+
+// Print shows a command's one result: as JSON if that was asked for, and otherwise by calling forPeople,
+// which uses Table, Fields, Line and Done.
+func (p *Printer) Print(ctx context.Context, result any, forPeople func()) error {
+	if !p.options.JSON {
+		forPeople()
+	} else if err := p.printJSON(ctx, result); err != nil {
+		return err
+	}
+	return p.buffer.Flush()
+}
+
+// Raw writes bytes that are already in their final format.
+func (p *Printer) Raw(content []byte) error {
+	_, _ = p.buffer.Write(content) // Flush reports it.
+	return p.buffer.Flush()
+}
+
+// Line writes one line of a result.
+func (p *Printer) Line(cells ...Cell) {
+	for _, cell := range cells {
+		fmt.Fprint(p.out, p.out.paint(cell))
+	}
+	fmt.Fprintln(p.out)
+}
+
+// Document writes a value, such as a policy, as indented JSON within a result.
+func (p *Printer) Document(document json.Marshaler) {
+	_ = encodeJSON(p.out, document) // A parsed document always encodes, and Print reports a failed write.
+}
+
+// Done confirms what a command did, or found no need to do.
+func (p *Printer) Done(changed bool, format string, args ...any) {
+	if p.options.Quiet {
+		return
+	}
+	mark := Cell{}
+	if p.out.width > 0 {
+		mark = Cell{"= ", Muted}
+		if changed {
+			mark = Cell{"✓ ", Good}
+		}
+	}
+	p.Line(mark, Text(fmt.Sprintf(format, args...)))
+}
+
+// Note tells people something beside the result. JSON output goes without.
+func (p *Printer) Note(format string, args ...any) {
+	if !p.options.Quiet && !p.options.JSON {
+		p.aside(Cell{fmt.Sprintf(format, args...), Muted})
+	}
+}
+
+// Warn says something that nobody should miss.
+func (p *Printer) Warn(format string, args ...any) {
+	p.aside(Cell{"warning: ", Caution}, Text(fmt.Sprintf(format, args...)))
+}
+
+// Error shows why the command failed.
+func (p *Printer) Error(failure *iam.Error) {
+	if p.options.JSON {
+		_ = p.buffer.Flush() // Nothing is left to report a failure to.
+		_ = encodeJSON(p.err, struct {
+			Error *iam.Error `json:"error"`
+		}{failure})
+		return
+	}
+	label := Cell{"error: ", Bad}
+	for line := range strings.SplitSeq(failure.Message, "\n") {
+		p.aside(label, Text(line))
+		label = Text("  ")
+	}
+	for line := range strings.Lines(failure.Hint) {
+		p.aside(Cell{"  " + strings.TrimSuffix(line, "\n"), Muted})
+	}
+}
+
+func (p *Printer) aside(cells ...Cell) {
+	_ = p.buffer.Flush() // It keeps the two streams in order; Print reports a failure.
+	var line strings.Builder
+	for _, cell := range cells {
+		line.WriteString(p.err.paint(cell))
+	}
+	fmt.Fprintln(p.err, line.String())
+}

@@ -1,0 +1,167 @@
+package ui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"charm.land/lipgloss/v2"
+	"github.com/olekukonko/tablewriter"
+	"github.com/olekukonko/tablewriter/tw"
+)
+
+const (
+	// narrowestWrap is the least width at which a wrapped column is still readable.
+	narrowestWrap = 14
+	// cellOverhead is a border and two spaces of padding.
+	cellOverhead = 3
+	// framedRows is the most rows that are worth a frame. Beyond that nobody reads it whole, and drawing it is slow.
+	framedRows = 500
+)
+
+// Column is a table's column.
+type Column struct {
+	Title string
+	// Wrap lets the text run over several lines. Leave it off for what people copy, such as names and keys.
+	Wrap bool
+}
+
+// Table shows rows: framed on a terminal, as one block a row if the terminal is too narrow, and plain in a pipe.
+func (p *Printer) Table(columns []Column, rows [][]Cell) {
+	switch {
+	case p.options.Quiet:
+		for _, row := range rows {
+			p.Line(Text(row[0].Text))
+		}
+	case p.out.width == 0 || len(rows) > framedRows:
+		p.plainTable(columns, rows)
+	case len(rows) == 0:
+		p.Note("None.")
+	default:
+		if widths, fits := fitColumns(columns, rows, p.out.width); fits {
+			p.framedTable(columns, rows, widths)
+		} else {
+			p.stackedTable(columns, rows)
+		}
+	}
+}
+
+// orDash fills an empty cell, so that the columns of a pipe keep their positions.
+func orDash(cell Cell) Cell {
+	if cell.Text == "" {
+		return Cell{"-", Muted}
+	}
+	return Cell{harmless(cell.Text), cell.Tone}
+}
+
+func (p *Printer) plainTable(columns []Column, rows [][]Cell) {
+	aligned := tabwriter.NewWriter(p.out, 0, 0, 2, ' ', 0)
+	texts := make([]string, len(columns))
+	for i, column := range columns {
+		texts[i] = strings.ToUpper(column.Title)
+	}
+	fmt.Fprintln(aligned, strings.Join(texts, "\t"))
+	for _, row := range rows {
+		for i, cell := range row {
+			texts[i] = orDash(cell).Text
+		}
+		fmt.Fprintln(aligned, strings.Join(texts, "\t"))
+	}
+	_ = aligned.Flush() // Print reports a failed write.
+}
+
+// fitColumns narrows the widest wrapping column until the table fits.
+func fitColumns(columns []Column, rows [][]Cell, available int) (widths []int, fits bool) {
+	widths = make([]int, len(columns))
+	total := 1
+	for i, column := range columns {
+		widths[i] = len(column.Title)
+		for _, row := range rows {
+			widths[i] = max(widths[i], min(lipgloss.Width(orDash(row[i]).Text), available))
+		}
+		total += widths[i] + cellOverhead
+	}
+	for ; total > available; total-- {
+		widest := -1
+		for i, column := range columns {
+			if column.Wrap && widths[i] > max(narrowestWrap, len(column.Title)) && (widest < 0 || widths[i] > widths[widest]) {
+				widest = i
+			}
+		}
+		if widest < 0 {
+			return nil, false
+		}
+		widths[widest]--
+	}
+	return widths, true
+}
+
+// wrapped returns a cell's lines, each painted by itself so that no colour leaks into a border.
+func (p *Printer) wrapped(cell Cell, width int) []string {
+	cell = orDash(cell)
+	lines := strings.Split(lipgloss.Wrap(cell.Text, width, ","), "\n")
+	for i, line := range lines {
+		lines[i] = p.out.tint(line, cell.Tone)
+	}
+	return lines
+}
+
+func (p *Printer) framedTable(columns []Column, rows [][]Cell, widths []int) {
+	table := tablewriter.NewTable(p.out,
+		tablewriter.WithRendition(tw.Rendition{Symbols: tw.NewSymbols(tw.StyleRounded)}),
+		tablewriter.WithHeaderAutoFormat(tw.Off),
+		tablewriter.WithHeaderAlignment(tw.AlignLeft),
+		tablewriter.WithHeaderAutoWrap(tw.WrapNone),
+		tablewriter.WithRowAutoWrap(tw.WrapNone),
+	)
+	texts := make([]string, len(columns))
+	for i, column := range columns {
+		texts[i] = p.out.tint(strings.ToUpper(column.Title), Strong)
+	}
+	table.Header(slices.Clone(texts))
+	for _, row := range rows {
+		for i, cell := range row {
+			texts[i] = strings.Join(p.wrapped(cell, widths[i]), "\n")
+		}
+		_ = table.Append(slices.Clone(texts)) // It fails only for types other than strings.
+	}
+	_ = table.Render() // Print reports a failed write.
+}
+
+func (p *Printer) stackedTable(columns []Column, rows [][]Cell) {
+	fields := make([]Field, len(columns))
+	for n, row := range rows {
+		if n > 0 {
+			p.Line()
+		}
+		for i, column := range columns {
+			fields[i] = Field{Label: column.Title, Value: row[i], Wrap: column.Wrap}
+		}
+		p.Fields(fields...)
+	}
+}
+
+// Field is one labelled value of a record.
+type Field struct {
+	Label string
+	Value Cell
+	// Wrap is as for a Column.
+	Wrap bool
+}
+
+// Fields shows one record, a field to a line.
+func (p *Printer) Fields(fields ...Field) {
+	indent := 0
+	for _, field := range fields {
+		indent = max(indent, len(field.Label)+len(": "))
+	}
+	for _, field := range fields {
+		lines := []string{p.out.paint(orDash(field.Value))}
+		if room := p.out.width - indent; field.Wrap && room >= narrowestWrap {
+			lines = p.wrapped(field.Value, room)
+		}
+		label := p.out.tint(field.Label+":", Muted) + strings.Repeat(" ", indent-len(field.Label)-1)
+		fmt.Fprintln(p.out, label+strings.Join(lines, "\n"+strings.Repeat(" ", indent)))
+	}
+}
