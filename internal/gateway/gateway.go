@@ -1,0 +1,142 @@
+// Package gateway puts the bundled server's credentials in front of an S3 store. It verifies a request, works out
+// exactly what it would do, asks the authority, and makes that call of the store with the store's own credentials.
+package gateway
+
+import (
+	"errors"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/rcadm/rcadm/internal/authority"
+	"github.com/rcadm/rcadm/internal/sigv4"
+	"github.com/rcadm/rcadm/internal/wire"
+	"github.com/rcadm/rcadm/pkg/iam"
+)
+
+// Config is what a Gateway is made from.
+type Config struct {
+	Authority *authority.Authority
+	Verifier  *sigv4.Verifier
+	// Upstream may be nil. Requests are then authorized, and answered as by a store with no buckets.
+	Upstream *Upstream
+	Logger   *slog.Logger
+	Now      func() time.Time
+	// StallLimit is how long a client may go without sending or taking a byte. A transfer as a whole has no limit.
+	StallLimit time.Duration
+}
+
+// Gateway serves S3. It is safe for concurrent use.
+type Gateway struct {
+	Config
+	operations []operation
+	rules      map[string]headerRule
+	buffers    bufferPool
+}
+
+// New returns a gateway.
+func New(config Config) *Gateway {
+	return &Gateway{Config: config, operations: operations(), rules: headerRules()}
+}
+
+// exchange is one request being served.
+type exchange struct {
+	*Gateway
+	call
+	request *http.Request
+	writer  http.ResponseWriter
+	origin  *authority.Origin
+	caller  *authority.Caller
+	body    *sigv4.Body
+	// status is set once the reply has begun.
+	status int
+	// details is what the audit log says of a change.
+	details []slog.Attr
+	// existingTags remembers what was fetched for conditions.
+	existingTags map[resource]url.Values
+}
+
+// Serve answers an S3 request, and sets the origin's Operation to one of a fixed few names.
+func (g *Gateway) Serve(w http.ResponseWriter, r *http.Request, origin *authority.Origin) {
+	x := &exchange{Gateway: g, request: r, writer: w, origin: origin}
+	origin.Operation = "Unknown"
+	err := x.serve()
+	// The upstream's own log shows only the gateway's key, so who changed what is recorded here.
+	if x.status != 0 && r.Method != http.MethodGet && r.Method != http.MethodHead {
+		g.Authority.Audit(origin, authority.Event{Target: x.target.String(), Details: append(x.details, slog.Int("status", x.status))}, nil)
+	}
+	switch {
+	case err == nil:
+	case x.status != 0:
+		// Only a broken connection tells the client that what it has received is not all.
+		x.logFault(err)
+		panic(http.ErrAbortHandler)
+	default:
+		x.fail(err)
+	}
+}
+
+func (x *exchange) serve() error {
+	now := x.Now()
+	signature, err := sigv4.Parse(x.request, now)
+	if err != nil {
+		return err
+	}
+	// A stranger hears nothing of this, but the audit log should name the operation either way.
+	misunderstood := x.understand(&x.call, x.request, signature, now)
+	if x.operation != nil {
+		x.origin.Operation = x.operation.name
+	}
+	if x.request.ContentLength != 0 {
+		paced := &pacedBody{ReadCloser: x.request.Body, control: http.NewResponseController(x.writer), limit: x.StallLimit}
+		// net/http looks at the type of the original to decide what to do with a body that was not read.
+		defer func() { paced.end(); x.request.Body = paced.ReadCloser }()
+		x.request.Body = paced
+	}
+	x.caller, err = x.Authority.Authenticate(x.request.Context(), x.origin, signature.AccessKey, signature.SessionToken, func(secret string) (err error) {
+		x.body, err = x.Verifier.Open(signature, secret)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if misunderstood != nil {
+		return misunderstood
+	}
+	if x.operation.serve != nil {
+		return x.operation.serve(x)
+	}
+	if err := x.authorize(); err != nil {
+		return err
+	}
+	// A body means nothing here and is not passed on, but one that fails its signature still fails the request.
+	if _, err := x.body.ReadAll(maxSettings); err != nil {
+		return err
+	}
+	return x.forward(noPayload())
+}
+
+func (x *exchange) fail(err error) {
+	spelled := spell(err)
+	// What the store itself would say, as of a missing bucket, is no event.
+	if spelled.Status != http.StatusNotFound {
+		x.Authority.AuditFailureOn(x.origin, x.target.String(), err)
+	}
+	if errors.Is(err, iam.ErrFailed) || errors.Is(err, iam.ErrUnreachable) {
+		spelled.Message = "the server cannot answer now; its log has the cause"
+	}
+	if spelled.Status == http.StatusBadGateway || spelled.Status == http.StatusInternalServerError {
+		x.logFault(err)
+	}
+	body, contentType := spelled.Encode(wire.S3, x.origin.RequestID)
+	x.writer.Header().Set("Content-Type", contentType)
+	x.writer.WriteHeader(spelled.Status)
+	_, _ = x.writer.Write(body) // The client may have left.
+}
+
+func (x *exchange) logFault(err error) {
+	if x.request.Context().Err() == nil {
+		x.Logger.Error("an S3 request failed", "operation", x.origin.Operation, "requestId", x.origin.RequestID, "error", err)
+	}
+}

@@ -1,0 +1,114 @@
+package gateway
+
+import (
+	"io"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+)
+
+const relayBuffer = 256 << 10
+
+type bufferPool struct{ pool sync.Pool }
+
+func (p *bufferPool) get() *[relayBuffer]byte {
+	if buffer, ok := p.pool.Get().(*[relayBuffer]byte); ok {
+		return buffer
+	}
+	return new([relayBuffer]byte)
+}
+
+func (x *exchange) send(body payload) (*http.Response, error) {
+	return x.Upstream.send(x.request.Context(), &x.call, body)
+}
+
+func (x *exchange) forward(body payload) error {
+	response, err := x.send(body)
+	if err != nil {
+		return err
+	}
+	return x.relay(response)
+}
+
+// relay streams the upstream's reply to the client.
+func (x *exchange) relay(response *http.Response) error {
+	defer response.Body.Close()
+	x.writeHeader(response)
+	if response.Body == http.NoBody {
+		return nil
+	}
+	buffer := x.buffers.get()
+	defer x.buffers.pool.Put(buffer)
+	// A reply of unknown length may be white space that keeps the client waiting for a long copy.
+	_, err := io.CopyBuffer(x.client(response.ContentLength < 0), response.Body, buffer[:])
+	return err
+}
+
+func (x *exchange) writeHeader(response *http.Response) {
+	x.withhold(response.Header)
+	copyReplyHeaders(x.writer.Header(), response.Header)
+	x.status = response.StatusCode
+	x.writer.WriteHeader(x.status)
+}
+
+// reply sends a document of the gateway's own.
+func (x *exchange) reply(document []byte) error {
+	x.writeHeader(&http.Response{StatusCode: http.StatusOK, Header: http.Header{
+		"Content-Type": {"application/xml"}, "Content-Length": {strconv.Itoa(len(document))},
+	}})
+	_, err := x.client(false).Write(document)
+	return err
+}
+
+// pacedWriter gives up on a client that stops reading.
+type pacedWriter struct {
+	writer  http.ResponseWriter
+	control *http.ResponseController
+	limit   time.Duration
+	flushes bool
+}
+
+func (x *exchange) client(flushes bool) pacedWriter {
+	return pacedWriter{x.writer, http.NewResponseController(x.writer), x.StallLimit, flushes}
+}
+
+func (w pacedWriter) Write(p []byte) (int, error) {
+	_ = w.control.SetWriteDeadline(time.Now().Add(w.limit)) // Only a closed connection refuses, and so will the write.
+	n, err := w.writer.Write(p)
+	if err == nil && w.flushes {
+		err = w.control.Flush()
+	}
+	return n, err
+}
+
+// pacedBody gives up on a client that stops sending.
+type pacedBody struct {
+	io.ReadCloser
+	control *http.ResponseController
+	limit   time.Duration
+
+	// The transport may still be reading when the request ends, after which the connection is not ours to touch.
+	mutex sync.Mutex
+	ended bool
+}
+
+func (b *pacedBody) Read(p []byte) (int, error) {
+	b.mutex.Lock()
+	if !b.ended {
+		_ = b.control.SetReadDeadline(time.Now().Add(b.limit)) // As above.
+	}
+	b.mutex.Unlock()
+	n, err := b.ReadCloser.Read(p)
+	if err != nil {
+		// From here net/http watches the connection, and would take a deadline that passes for the client leaving.
+		b.end()
+	}
+	return n, err
+}
+
+func (b *pacedBody) end() {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	b.ended = true
+}
