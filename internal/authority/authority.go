@@ -3,14 +3,17 @@
 package authority
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"log/slog"
+	"net/http"
 	"strconv"
 	"sync/atomic"
 	"time"
 
 	"github.com/rcadm/rcadm/internal/store"
+	"github.com/rcadm/rcadm/internal/wire"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
 )
@@ -34,6 +37,10 @@ type Config struct {
 	Root KeyPair
 	// Deputy, if set, is a second credential that acts as Root.
 	Deputy KeyPair
+	// Fixed holds the plugin and the providers that no request can change.
+	Fixed []wire.Setting
+	// Outbound carries calls to them. Nil trusts the system's certificates.
+	Outbound http.RoundTripper
 	// AuditLog receives one line of JSON for each event. Nil discards them.
 	AuditLog io.Writer
 	Logger   *slog.Logger
@@ -47,6 +54,9 @@ type Authority struct {
 	root, deputy KeyPair
 	builtins     map[string]*policy.Document
 	cache        cache
+	fixed        []wire.Setting
+	outbound     http.RoundTripper
+	peers        peers
 	audit        slog.Handler
 	logger       *slog.Logger
 	now          func() time.Time
@@ -57,11 +67,11 @@ type Authority struct {
 // Open checks that the store is one that this build and this key can read. It marks an empty store as its own.
 func Open(ctx context.Context, config Config) (*Authority, error) {
 	sealer, err := newSealer(config.SealingKey)
-	if err != nil {
+	if err = cmp.Or(err, CheckFixed(config.Fixed)); err != nil {
 		return nil, err
 	}
 	a := &Authority{
-		store: config.Store, sealer: sealer, root: config.Root, deputy: config.Deputy,
+		store: config.Store, sealer: sealer, root: config.Root, deputy: config.Deputy, fixed: config.Fixed, outbound: config.Outbound,
 		builtins: policy.Builtins(policy.Bundled), audit: newAuditHandler(config.AuditLog), logger: config.Logger, now: config.Now,
 	}
 	var marked bool

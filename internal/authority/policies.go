@@ -54,7 +54,7 @@ func (a *Authority) RemovePolicy(ctx context.Context, caller *Caller, name strin
 		if o.builtins[name] != nil {
 			return iam.Errorf(iam.BuiltinPolicy, "policy %q is built in, and cannot be deleted", name)
 		}
-		holders := []string{listed("user", o.linked(policyUsers, name)), listed("group", o.linked(policyGroups, name))}
+		holders := []string{listed("user", o.linked(policyUsers, name)), listed("group", o.linked(policyGroups, name)), listed("role", o.rolesWith(name))}
 		if holders = slices.DeleteFunc(holders, func(list string) bool { return list == "" }); len(holders) > 0 {
 			return iam.Errorf(iam.PolicyInUse, "policy %q is still attached to %s", name, strings.Join(holders, " and "))
 		}

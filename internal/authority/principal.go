@@ -129,6 +129,7 @@ func (r *records) derivedPrincipal(f family, accessKey string, key keyRecord) *p
 	p := &principal{Credential: r.credential(f, accessKey, key), secret: r.secret(f.kind, accessKey, key.Secret), tokenHash: key.TokenHash}
 	switch {
 	case p.Federation != nil:
+		r.applyTrust(&p.Credential)
 		r.addPolicies(p, p.Federation.Policies)
 		for _, values := range p.Federation.Claims {
 			for _, value := range values {

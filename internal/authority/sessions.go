@@ -84,8 +84,8 @@ func (a *Authority) AssumeRole(ctx context.Context, caller *Caller, request Sess
 	})
 }
 
-// Federate issues a session to an identity from outside. A sign-in that fails before this is its caller's to audit.
-func (a *Authority) Federate(ctx context.Context, origin *Origin, identity Identity, request SessionRequest) (Session, error) {
+// federate issues a session to an identity from outside. A sign-in that fails before this is its caller's to audit.
+func (a *Authority) federate(ctx context.Context, origin *Origin, identity Identity, request SessionRequest) (Session, error) {
 	return a.issue(ctx, origin, identity, request, func(_ *records, session *keyRecord, _ time.Duration) error {
 		const longestName = 4 * iam.MaxNameLength
 		if name := identity.User; !isFederated(name) || len(name) > longestName || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {

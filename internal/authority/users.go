@@ -11,7 +11,7 @@ import (
 )
 
 // federatedPrefixes start the names that only an identity plugin or an OpenID provider can vouch for.
-func federatedPrefixes() []string { return []string{"custom:", "openid:"} }
+func federatedPrefixes() []string { return []string{iam.PluginUserPrefix, iam.OpenIDUserPrefix} }
 
 func isFederated(name string) bool {
 	return slices.ContainsFunc(federatedPrefixes(), func(prefix string) bool { return strings.HasPrefix(name, prefix) })

@@ -35,6 +35,15 @@ type SettingsHelp struct {
 	Keys            []KeyHelp `json:"keysHelp"`
 }
 
+// KeyNames returns the names of the keys.
+func (h SettingsHelp) KeyNames() []string {
+	names := make([]string, len(h.Keys))
+	for i, key := range h.Keys {
+		names[i] = key.Key
+	}
+	return names
+}
+
 // KeyHelp describes one key of a setting.
 type KeyHelp struct {
 	Key         string `json:"key"`
@@ -90,11 +99,15 @@ func (s Setting) Encode() (string, error) {
 }
 
 // CheckForMinIO refuses a value that MinIO would cut short: it takes key= for the start of a pair wherever it stands, inside quotes too.
-func (s Setting) CheckForMinIO(keys []KeyHelp) error {
+func (s Setting) CheckForMinIO() error {
+	keys := PluginHelp().KeyNames()
+	if s.Subsystem == OpenIDSubsystem {
+		keys = append(OpenIDHelp().KeyNames(), "claim_userinfo", "vendor", "keycloak_realm", "keycloak_admin_url")
+	}
 	for name, value := range s.Values {
 		for _, key := range keys {
-			if strings.Contains(value, key.Key+"=") {
-				return iam.Errorf(iam.Unsupported, "MinIO would read the %q inside %s as a setting of its own", key.Key+"=", name).
+			if strings.Contains(value, key+"=") {
+				return iam.Errorf(iam.Unsupported, "MinIO would read the %q inside %s as a setting of its own", key+"=", name).
 					WithHint("Change the value, or give it in the server's environment.")
 			}
 		}

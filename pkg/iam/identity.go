@@ -89,6 +89,9 @@ type Credential struct {
 
 // Federation is what a sign-in through an identity plugin or OpenID provider established.
 type Federation struct {
+	// Setting names the plugin or provider, and Terms is the bundled server's digest of it at the time.
+	Setting string `json:"setting,omitempty"`
+	Terms   string `json:"terms,omitempty"`
 	RoleARN string `json:"roleArn,omitempty"`
 	// Policies names the policies that the role or the claims granted.
 	Policies []string `json:"policies"`
