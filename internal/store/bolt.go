@@ -114,6 +114,16 @@ func (r boltReader) Scan(kind Kind, prefix string, visit func(string, []byte) bo
 	return nil
 }
 
+func (r boltReader) Kinds() (kinds []Kind, err error) {
+	err = r.tx.ForEach(func(name []byte, bucket *bbolt.Bucket) error {
+		if first, _ := bucket.Cursor().First(); first != nil {
+			kinds = append(kinds, Kind(name))
+		}
+		return nil
+	})
+	return kinds, err
+}
+
 // boltWriter remembers what it overwrote, so that one update of a batch can fail alone.
 type boltWriter struct {
 	boltReader

@@ -47,6 +47,12 @@ func (r postgresReader) Scan(kind Kind, prefix string, visit func(string, []byte
 	}
 }
 
+func (r postgresReader) Kinds() ([]Kind, error) {
+	rows, _ := r.tx.Query(r.ctx, `SELECT DISTINCT kind FROM rcadm_records ORDER BY kind`)
+	kinds, err := pgx.CollectRows(rows, pgx.RowTo[Kind])
+	return kinds, databaseError(err)
+}
+
 // afterPrefix returns the least key above all that start with prefix, or nil if there is none.
 func afterPrefix(prefix string) []byte {
 	for last := len(prefix) - 1; last >= 0; last-- {
@@ -115,6 +121,21 @@ func (w *postgresWriter) Get(kind Kind, key string) ([]byte, error) {
 }
 
 func (w *postgresWriter) Scan(kind Kind, prefix string, visit func(string, []byte) bool) error {
+	if err := w.sendAll(); err != nil {
+		return err
+	}
+	return w.postgresReader.Scan(kind, prefix, visit)
+}
+
+func (w *postgresWriter) Kinds() ([]Kind, error) {
+	if err := w.sendAll(); err != nil {
+		return nil, err
+	}
+	return w.postgresReader.Kinds()
+}
+
+// sendAll lets the database see every change so far, in a way that the running update can still take back.
+func (w *postgresWriter) sendAll() error {
 	if err := w.send(w.accepted); err != nil {
 		return err
 	}
@@ -124,10 +145,7 @@ func (w *postgresWriter) Scan(kind Kind, prefix string, visit func(string, []byt
 		}
 		w.saved = true
 	}
-	if err := w.send(w.pending); err != nil {
-		return err
-	}
-	return w.postgresReader.Scan(kind, prefix, visit)
+	return w.send(w.pending)
 }
 
 // sendChanges writes records and moves the revision if any of them existed. Every part of one statement sees the

@@ -35,6 +35,9 @@ type Reader interface {
 	// Scan visits in order the records whose keys start with prefix, until visit returns false.
 	// Visit may not use the transaction.
 	Scan(kind Kind, prefix string, visit func(key string, value []byte) bool) error
+
+	// Kinds returns, in order, the kinds that hold a record.
+	Kinds() ([]Kind, error)
 }
 
 // Writer changes records within a transaction, and reads its own changes.

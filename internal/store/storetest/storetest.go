@@ -28,6 +28,7 @@ func Run(t *testing.T, backend Backend) {
 	for name, test := range map[string]func(*subject){
 		"records are kept by kind and key":        keepsRecords,
 		"scans are ordered and bounded":           scansInOrder,
+		"the kinds are those that hold a record":  listsKinds,
 		"a transaction reads its own changes":     readsOwnChanges,
 		"a failed update leaves nothing":          failsCleanly,
 		"concurrent updates succeed or fail each": isolatesUpdates,
@@ -133,6 +134,19 @@ func scansInOrder(s *subject) {
 	if visits != 2 {
 		s.Errorf("a scan told to stop at the second record made %d visits", visits)
 	}
+}
+
+func listsKinds(s *subject) {
+	s.put(trees, "oak=tall")
+	s.put("shrubs", "box=low")
+	s.must(s.update(func(w store.Writer) error {
+		err := errors.Join(w.Put(fruit, "fig", []byte("blue")), w.Delete("shrubs", "box"))
+		kinds, kindsErr := w.Kinds()
+		if !slices.Equal(kinds, []store.Kind{fruit, trees}) {
+			s.Errorf("the kinds are %q", kinds)
+		}
+		return errors.Join(err, kindsErr)
+	}))
 }
 
 func readsOwnChanges(s *subject) {
