@@ -221,6 +221,7 @@ func TestLoaderAndSchemaAgree(t *testing.T) {
 		{text: key("expiry: 9d, renewBefore: 1d, accessKey: KEY"), fault: "fixed accessKey"},
 		{text: key("secret: {env: A}"), fault: "needs an accessKey"},
 		{text: key("grace: 1h"), fault: "only with renewBefore"},
+		{text: key("expiry: 9d, renewBefore: 1d, grace: 1h"), fault: "needs a write target"},
 		{text: key("expiry: 1d, renewBefore: 1d"), fault: "shorter than expiry", loaderOnly: true},
 		{text: key("accessKey: amy"), fault: "also a user's name", loaderOnly: true},
 		{text: key("write: {dotenv: a, k8s: ./a}"), fault: "already written", loaderOnly: true},

@@ -186,6 +186,8 @@ func (k Key) clash() string {
 		return "a secret needs an accessKey to go with it"
 	case k.Grace != nil && k.RenewBefore == nil:
 		return "grace applies only with renewBefore"
+	case k.Grace != nil && len(k.Write) == 0:
+		return "grace needs a write target: the old key is cut short only once its successor is saved"
 	case k.RenewBefore == nil:
 		return ""
 	case k.AccessKey != "":

@@ -64,13 +64,14 @@ type Field struct {
 	Added   []string `json:"added"`
 }
 
-// The fields that hold a set; the others hold one value.
+// The names of fields. The first four hold a set; the others hold one value.
 const (
 	FieldPolicies   = "policies"
 	FieldGroups     = "groups"
 	FieldStatements = "statements"
 	FieldKeyPolicy  = "policy"
 	FieldSecret     = "secret"
+	fieldExpiration = "expiration"
 )
 
 // Diff returns what must change to turn from into to, on a server of that dialect. Documents compare by meaning,
@@ -150,11 +151,11 @@ func keyFields(dialect policy.Dialect, before, after iam.ServiceAccount) fieldLi
 	fields.secret(before.SecretKey, after.SecretKey)
 	fields.value("description", before.Description, after.Description)
 	if before.AccessKey == "" {
-		fields.value("expiration", "", expiryText(after.Expiration))
+		fields.value(fieldExpiration, "", expiryText(after.Expiration))
 		fields.document(FieldKeyPolicy, dialect, nil, after.Policy)
 		return fields
 	}
-	fields.value("expiration", expiryText(before.Expiration), expiryText(after.Expiration))
+	fields.value(fieldExpiration, expiryText(before.Expiration), expiryText(after.Expiration))
 	if fields.document(FieldKeyPolicy, dialect, before.Policy, after.Policy) {
 		inherits := []string{"(all of its user's rights)"}
 		if field := &fields[len(fields)-1]; before.Policy == nil {

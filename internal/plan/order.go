@@ -80,8 +80,8 @@ const (
 type constraints struct {
 	dialect policy.Dialect
 	now     time.Time
-	// caller signs the requests, so its secret changes last.
-	callerUser, callerKey string
+	// callerKey signs the requests, so its secret changes last.
+	callerKey string
 	// thawDisabled is for MinIO where its import cannot be used: its other routes refuse to equip a disabled user.
 	thawDisabled bool
 }
@@ -269,8 +269,6 @@ func (s *schedule) orderKeys() map[string]keyWork {
 func canUpdate(dialect policy.Dialect, before, after iam.ServiceAccount) bool {
 	switch {
 	case before.ParentUser != after.ParentUser:
-		return false
-	case after.Policy != nil && after.Policy.Empty() && !policy.Equal(before.Policy, after.Policy):
 		return false
 	case dialect == policy.RustFS:
 		return before.Expiration == nil || after.Expiration != nil

@@ -120,17 +120,19 @@ func (c Credentials) dotenv() ([]byte, error) {
 	return lines.Bytes(), nil
 }
 
-func (c Credentials) kubernetesSecret() ([]byte, error) {
-	type metadata struct {
+type kubernetesSecret struct {
+	APIVersion string `yaml:"apiVersion"`
+	Kind       string `yaml:"kind"`
+	Metadata   struct {
 		Name string `yaml:"name"`
-	}
-	secret := struct {
-		APIVersion string            `yaml:"apiVersion"`
-		Kind       string            `yaml:"kind"`
-		Metadata   metadata          `yaml:"metadata"`
-		Type       string            `yaml:"type"`
-		StringData map[string]string `yaml:"stringData"`
-	}{"v1", "Secret", metadata{kubernetesName(c.Name)}, "Opaque", map[string]string{}}
+	} `yaml:"metadata"`
+	Type       string            `yaml:"type"`
+	StringData map[string]string `yaml:"stringData"`
+}
+
+func (c Credentials) kubernetesSecret() ([]byte, error) {
+	secret := kubernetesSecret{APIVersion: "v1", Kind: "Secret", Type: "Opaque", StringData: map[string]string{}}
+	secret.Metadata.Name = kubernetesName(c.Name)
 	for _, variable := range c.Variables() {
 		if variable.Value != "" {
 			secret.StringData[variable.Name] = variable.Value

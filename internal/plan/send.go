@@ -1,0 +1,163 @@
+package plan
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/rcadm/rcadm/pkg/client"
+	"github.com/rcadm/rcadm/pkg/iam"
+	"github.com/rcadm/rcadm/pkg/policy"
+)
+
+// An import saves a request, and on MinIO a key derivation, for each entry. Small ones keep several cores of the
+// server busy, stay inside the time-out, and let an interruption take effect soon.
+const (
+	fewestToImport = 16
+	mostPerImport  = 50
+)
+
+// imports says what may go through the server's import route.
+type imports struct {
+	permitted bool
+	// secrets is set when the connection may carry them in clear.
+	secrets bool
+	// mustThaw is set when a disabled user must be equipped on MinIO, and the import cannot do it.
+	mustThaw bool
+}
+
+// chooseImports tries an empty import, if the run would gain from the route.
+func (r *run) chooseImports(ctx context.Context, steps *schedule) imports {
+	chosen := imports{secrets: r.options.AllowCleartext || r.server.Client.Confidential()}
+	all := slices.Concat(steps.phases[:]...)
+	dormant := slices.DeleteFunc(slices.Clone(all), func(planned step) bool { return !r.equipsDisabled(planned) })
+	if len(all) >= fewestToImport || len(dormant) > 0 {
+		chosen.permitted = r.server.Client.Import(ctx, iam.NewState(), false) == nil
+	}
+	chosen.mustThaw = slices.ContainsFunc(dormant, func(planned step) bool { return !r.importable(chosen, planned) })
+	return chosen
+}
+
+// equipsDisabled reports whether MinIO would refuse the step on its own route, taking the user for a missing one.
+func (r *run) equipsDisabled(planned step) bool {
+	switch {
+	case r.server.Dialect != policy.MinIO:
+		return false
+	case planned.operation == setUserPolicies:
+		return r.server.Users[planned.name].Status == iam.Disabled || r.desired.Users[planned.name].Status == iam.Disabled
+	case planned.operation == createKey:
+		return r.desired.Users[r.desired.ServiceAccounts[planned.name].ParentUser].Status == iam.Disabled
+	default:
+		return false
+	}
+}
+
+func (r *run) importable(route imports, planned step) bool {
+	switch planned.operation {
+	case putPolicy, setUserPolicies, setGroupPolicies:
+		return route.permitted
+	case putUser:
+		// The other route has the server check what a change of secret needs, such as not being the caller's parent.
+		_, exists := r.server.Users[planned.name]
+		return route.permitted && route.secrets && !exists
+	case createKey:
+		return route.permitted && route.secrets && (r.desired.ServiceAccounts[planned.name].Status == iam.Enabled || r.equipsDisabled(planned))
+	default:
+		return false
+	}
+}
+
+// batches divides a phase into requests.
+func (r *run) batches(steps []step) [][]step {
+	var batches [][]step
+	var together []step
+	for _, planned := range steps {
+		if r.importable(r.imports, planned) {
+			together = append(together, planned)
+		} else {
+			batches = append(batches, []step{planned})
+		}
+	}
+	size := mostPerImport
+	if len(together) < fewestToImport {
+		size = 1
+	}
+	return slices.AppendSeq(batches, slices.Chunk(together, size))
+}
+
+func (r *run) send(ctx context.Context, batch []step) error {
+	if len(batch) > 1 || r.equipsDisabled(batch[0]) && !r.imports.mustThaw {
+		return r.sendImport(ctx, batch)
+	}
+	err := r.sendOne(ctx, batch[0])
+	if removal := batch[0].operation; errors.Is(err, iam.ErrNotFound) && slices.Contains([]operation{removePolicy, removeGroup, removeUser, removeKey}, removal) {
+		return nil // A key goes with its user, in the same phase.
+	}
+	return err
+}
+
+func (r *run) sendOne(ctx context.Context, do step) (err error) {
+	server := r.server.Client
+	switch do.operation {
+	case putPolicy:
+		_, err = server.PutPolicy(ctx, do.name, r.desired.Policies[do.name])
+	case removePolicy:
+		err = server.RemovePolicy(ctx, do.name)
+	case createGroup, joinGroup:
+		err = server.PutMembers(ctx, do.name, do.names)
+	case leaveGroup:
+		_, _, err = server.RemoveMembers(ctx, do.name, do.names...)
+	case setGroupStatus:
+		_, _, err = server.SetGroupStatus(ctx, do.name, do.status)
+	case setGroupPolicies:
+		err = server.PutPolicies(ctx, client.Holder{Group: do.name}, do.names)
+	case removeGroup:
+		err = server.RemoveGroup(ctx, do.name)
+	case putUser:
+		err = server.PutUser(ctx, do.name, r.desired.Users[do.name].SecretKey, do.status)
+	case setUserStatus:
+		_, _, err = server.SetUserStatus(ctx, do.name, do.status)
+	case setUserPolicies:
+		err = server.PutPolicies(ctx, client.Holder{User: do.name}, do.names)
+	case removeUser:
+		err = server.RemoveUser(ctx, do.name)
+	case createKey:
+		err = server.PutServiceAccount(ctx, r.desired.ServiceAccounts[do.name])
+	case updateKey:
+		err = server.ReviseServiceAccount(ctx, r.server.ServiceAccounts[do.name], r.desired.ServiceAccounts[do.name])
+	case removeKey:
+		err = server.RemoveServiceAccount(ctx, do.name)
+	}
+	return err
+}
+
+func (r *run) sendImport(ctx context.Context, batch []step) error {
+	entries := iam.NewState()
+	var disabledKeys []string
+	for _, do := range batch {
+		switch do.operation {
+		case putPolicy:
+			entries.Policies[do.name] = r.desired.Policies[do.name]
+		case setGroupPolicies:
+			entries.Groups[do.name] = iam.Group{Policies: iam.NameSet(do.names)}
+		case setUserPolicies:
+			entries.Users[do.name] = iam.User{Policies: iam.NameSet(do.names)}
+		case putUser:
+			entries.Users[do.name] = iam.User{Status: do.status, SecretKey: r.desired.Users[do.name].SecretKey}
+		case createKey:
+			key := r.desired.ServiceAccounts[do.name]
+			if key.Status != iam.Enabled {
+				// MinIO imports it enabled, so it gets its real secret only as it is switched off.
+				key.Status, key.SecretKey, disabledKeys = iam.Enabled, iam.NewSecret(), append(disabledKeys, do.name)
+			}
+			entries.ServiceAccounts[do.name] = key
+		}
+	}
+	err := r.server.Client.Import(ctx, entries, r.options.AllowCleartext)
+	for _, accessKey := range disabledKeys {
+		if err == nil {
+			err = r.server.Client.ReviseServiceAccount(ctx, entries.ServiceAccounts[accessKey], r.desired.ServiceAccounts[accessKey])
+		}
+	}
+	return err
+}

@@ -1,0 +1,135 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/rcadm/rcadm/internal/timespec"
+	"github.com/rcadm/rcadm/pkg/iam"
+)
+
+// Rotation says how to replace a key.
+type Rotation struct {
+	// Grace is how long the old key lives on, at most. Zero removes it.
+	Grace time.Duration
+	// Expiration and NeverExpire set the successor's expiry. Without either it is the old key's.
+	Expiration  *time.Time
+	NeverExpire bool
+	// Save must put the successor's secret somewhere safe. The old key is not touched until it has.
+	Save func(successor iam.ServiceAccount) error
+}
+
+// Rotated is what RotateServiceAccount did.
+type Rotated struct {
+	// Successor holds its secret. It is set once it has been saved, even if the old key could then not be shortened.
+	Successor iam.ServiceAccount
+	// OldExpiration is when the old key ends, or nil if it was removed.
+	OldExpiration *time.Time
+}
+
+// RotateServiceAccount makes a successor with the key's parent, policy, name and description, checks that it signs in,
+// saves it, and only then shortens the old key's life. Whatever fails, the old key keeps working.
+func (c *Client) RotateServiceAccount(ctx context.Context, accessKey string, rotation Rotation) (Rotated, error) {
+	old, err := c.ServiceAccount(ctx, accessKey)
+	if err != nil {
+		return Rotated{}, err
+	}
+	successor := old
+	successor.AccessKey, successor.SecretKey = iam.NewAccessKey(), iam.NewSecret()
+	if rotation.Expiration != nil || rotation.NeverExpire {
+		successor.Expiration = rotation.Expiration
+	}
+	if err := c.checkRotation(ctx, old, successor, rotation.Grace); err != nil {
+		return Rotated{}, err
+	}
+
+	// From here an interruption would strand a key, so the few steps that remain run to their end.
+	ctx = context.WithoutCancel(ctx)
+	if err = c.PutServiceAccount(ctx, successor); err != nil && !errors.Is(err, iam.ErrUnreachable) {
+		return Rotated{}, err
+	}
+	if err == nil {
+		err = c.AwaitSignIn(ctx, successor.AccessKey, successor.SecretKey)
+	}
+	if err == nil {
+		err = rotation.Save(successor)
+	}
+	if err != nil {
+		if removal := c.RemoveServiceAccount(ctx, successor.AccessKey); removal != nil && !errors.Is(removal, iam.ErrNotFound) {
+			return Rotated{}, iam.Errorf(iam.AsError(err).Code, "%s is unchanged, but its successor could be neither saved nor removed: %w", accessKey, err).
+				WithHint("Remove it with: rcadm service-account remove %s --if-exists", successor.AccessKey)
+		}
+		return Rotated{}, fmt.Errorf("%s is unchanged and has no successor: %w", accessKey, err)
+	}
+
+	rotated := Rotated{Successor: successor}
+	if rotated.OldExpiration, err = c.RetireServiceAccount(ctx, old, rotation.Grace); err != nil {
+		return rotated, iam.Errorf(iam.AsError(err).Code, "the successor %s is saved and works, but %s still has its old expiry: %w", successor.AccessKey, accessKey, err).
+			WithHint("Once nothing uses it: rcadm service-account remove %s", accessKey)
+	}
+	return rotated, nil
+}
+
+func (c *Client) checkRotation(ctx context.Context, old, successor iam.ServiceAccount, grace time.Duration) error {
+	dialect, err := c.Dialect(ctx)
+	if err != nil {
+		return err
+	}
+	now := time.Now()
+	if old.Status != iam.Enabled {
+		return iam.Errorf(iam.Conflict, "the key %s is disabled, and a successor would bring its access back", old.AccessKey).
+			WithHint("Enable it first, or create a new key.")
+	}
+	if err := iam.CheckExpiration(dialect, successor.Expiration, now); err != nil {
+		return iam.Errorf(iam.InvalidInput, "the successor cannot be made: %w", err).WithHint("Give it another expiry with --expiry.")
+	}
+	if grace != 0 {
+		if err := iam.CheckExpiration(dialect, timespec.Expiry{After: &grace}.Time(now), now); err != nil {
+			return iam.Errorf(iam.InvalidInput, "the grace period does not suit this server: %w", err).WithHint("A grace of 0 removes the old key at once.")
+		}
+	}
+	caller, err := c.identity(ctx)
+	if err != nil || caller.User == old.ParentUser {
+		return err
+	}
+	// The real servers would let anyone who may create keys make one for root.
+	_, err = c.chooseParent(ctx, old.ParentUser)
+	if errors.Is(err, iam.NoSuchUser) {
+		return iam.Errorf(iam.OutsideScope, "the key belongs to %s, which is root or a federated user, so only that identity can rotate it", old.ParentUser)
+	}
+	return err
+}
+
+// RetireServiceAccount ends a key's life after grace, unless it ends sooner, and returns when. Zero removes the key.
+func (c *Client) RetireServiceAccount(ctx context.Context, key iam.ServiceAccount, grace time.Duration) (*time.Time, error) {
+	if grace == 0 {
+		return nil, c.RemoveServiceAccount(ctx, key.AccessKey)
+	}
+	shortened := key
+	shortened.Expiration = timespec.Expiry{After: &grace}.Time(time.Now())
+	if key.Expiration != nil && !key.Expiration.After(*shortened.Expiration) {
+		return key.Expiration, nil
+	}
+	if err := c.ReviseServiceAccount(ctx, key, shortened); err != nil {
+		return key.Expiration, err
+	}
+	return shortened.Expiration, nil
+}
+
+// AwaitSignIn is CheckSignIn for a key that was just made, which the other nodes of a cluster may take a moment to learn of.
+func (c *Client) AwaitSignIn(ctx context.Context, accessKey, secretKey string) error {
+	const firstPause, longestPause = 50 * time.Millisecond, time.Second
+	for pause := firstPause; ; pause *= 2 {
+		err := c.CheckSignIn(ctx, accessKey, secretKey)
+		if err == nil {
+			return nil
+		}
+		if !errors.Is(err, iam.UnknownAccessKey) || pause > longestPause {
+			return fmt.Errorf("the new key does not sign in: %w", cmp.Or(ctx.Err(), err))
+		}
+		time.Sleep(pause)
+	}
+}

@@ -1,0 +1,182 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"net/url"
+	"slices"
+
+	"github.com/rcadm/rcadm/internal/wire"
+	"github.com/rcadm/rcadm/pkg/iam"
+)
+
+// Snapshot is all of a server's identity. Root and sessions are no part of it.
+type Snapshot struct {
+	*iam.State
+	// Exported is true when it came from the server's export. Only then does it hold the secrets,
+	// and certainly the keys of users who signed in through a plugin, OpenID or LDAP.
+	Exported bool
+	// NotExported says why it did not.
+	NotExported error
+}
+
+// StateOptions tunes State. The zero value reads everything, and lets no secret cross a network in clear.
+type StateOptions struct {
+	// AllowCleartext permits the export on a connection that is not Confidential.
+	AllowCleartext bool
+	// KeysOf, unless nil, says whose keys are needed. Without the export each costs a request, and the others are skipped.
+	KeysOf func(user string) bool
+}
+
+// State reads the whole of a server's identity. It takes the export, one request, where the connection is
+// confidential and the caller may; otherwise it uses the listing routes, which give no secrets.
+func (c *Client) State(ctx context.Context, options StateOptions) (Snapshot, error) {
+	state, exportErr := c.exportedState(ctx, options.AllowCleartext)
+	if !exportIsBarred(exportErr) {
+		return Snapshot{State: state, Exported: exportErr == nil}, exportErr
+	}
+	state, err := c.listState(ctx, options.KeysOf)
+	return Snapshot{State: state, NotExported: exportErr}, err
+}
+
+func (c *Client) exportedState(ctx context.Context, allowCleartext bool) (*iam.State, error) {
+	zipped, err := c.Export(ctx, allowCleartext)
+	if err != nil {
+		return nil, err
+	}
+	state, err := ReadExport(zipped)
+	if err != nil {
+		return nil, iam.Errorf(iam.UnexpectedReply, "the export of %s cannot be read: %w", c.endpoint, err)
+	}
+	return state, nil
+}
+
+// exportIsBarred reports whether the listing routes may succeed where the export failed.
+func exportIsBarred(err error) bool {
+	return errors.Is(err, errCleartext) || errors.Is(err, iam.AccessDenied) || errors.Is(err, iam.Unsupported) || errors.Is(err, iam.Failed)
+}
+
+// ReadExport returns the identity in any server's zip, secrets included.
+// It drops the attachments and memberships of names that the zip does not define, which MinIO can keep after their owner is gone.
+func ReadExport(zipped []byte) (*iam.State, error) {
+	state, err := wire.ReadArchive(zipped)
+	if err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(state.Users, func(_ string, user iam.User) bool { return user.Status == "" })
+	maps.DeleteFunc(state.Groups, func(_ string, group iam.Group) bool { return group.Status == "" })
+	for name, user := range state.Users {
+		user.Policies = iam.NameSet(user.Policies)
+		state.Users[name] = user
+	}
+	for name, group := range state.Groups {
+		group.Policies = iam.NameSet(group.Policies)
+		group.Members = slices.DeleteFunc(group.Members, func(member string) bool { return state.Users[member].Status == "" })
+		state.Groups[name] = group
+	}
+	return state, nil
+}
+
+// errCleartext marks a refusal to let secrets travel unencrypted.
+const errCleartext = iam.Code("cleartext")
+
+func (c *Client) checkConfidential(allowCleartext bool) error {
+	if allowCleartext || c.Confidential() {
+		return nil
+	}
+	return iam.Errorf(iam.InvalidInput, "every secret would cross the network to or from %s in %w", c.endpoint, errCleartext).
+		WithHint("Use https or an SSH tunnel, or pass --allow-cleartext if the network is yours alone.")
+}
+
+// Export returns the server's own zip, which holds every secret unencrypted.
+func (c *Client) Export(ctx context.Context, allowCleartext bool) ([]byte, error) {
+	if err := c.checkConfidential(allowCleartext); err != nil {
+		return nil, err
+	}
+	return get(ctx, c, wire.ExportIAM, nil)
+}
+
+func (c *Client) listState(ctx context.Context, keysOf func(string) bool) (*iam.State, error) {
+	var users []iam.User
+	var groups []iam.Group
+	var policies []iam.Policy
+	err := together(
+		func() (err error) { users, err = c.Users(ctx); return err },
+		func() (err error) { groups, err = c.Groups(ctx); return err },
+		func() (err error) { policies, err = c.Policies(ctx); return err },
+	)
+	if err != nil {
+		return nil, err
+	}
+	state := iam.NewState()
+	for _, user := range users {
+		state.Users[user.Name] = user
+	}
+	for _, group := range groups {
+		state.Groups[group.Name] = group
+	}
+	for _, named := range policies {
+		state.Policies[named.Name] = named.Document
+	}
+	if keysOf != nil && !slices.ContainsFunc(users, func(user iam.User) bool { return keysOf(user.Name) }) {
+		return state, nil
+	}
+	keys, err := c.listKeys(ctx, keysOf)
+	for _, key := range keys {
+		state.ServiceAccounts[key.AccessKey] = key
+	}
+	return state, err
+}
+
+// listKeys learns from the bulk listing who has keys, and no more: the real servers blank its statuses and parents.
+func (c *Client) listKeys(ctx context.Context, keysOf func(string) bool) ([]iam.ServiceAccount, error) {
+	owners, err := get(ctx, c, wire.ListAccessKeys, url.Values{"all": {"true"}, "listType": {"svcacc-only"}})
+	if err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(owners, func(owner string, keys wire.UserKeys) bool {
+		return len(keys.ServiceAccounts) == 0 || keysOf != nil && !keysOf(owner)
+	})
+	lists := make([][]iam.ServiceAccount, len(owners))
+	err = forEach(ctx, slices.Sorted(maps.Keys(owners)), func(ctx context.Context, i int, owner string) error {
+		list, err := c.ServiceAccounts(ctx, owner)
+		if lists[i] = list.Keys; errors.Is(err, iam.NoSuchUser) {
+			return nil // It was removed since the listing.
+		}
+		return err
+	})
+	return slices.Concat(lists...), err
+}
+
+// Inventory is every service account on a server, sorted by access key, without secrets.
+type Inventory struct {
+	Keys []iam.ServiceAccount
+	// Partial, unless empty, says which keys may be missing and why.
+	Partial string
+}
+
+// AllServiceAccounts returns the keys of every parent, root included, each with its true status and policy.
+func (c *Client) AllServiceAccounts(ctx context.Context) (Inventory, error) {
+	inventory := Inventory{Keys: []iam.ServiceAccount{}}
+	state, exportErr := c.exportedState(ctx, false)
+	if exportErr == nil {
+		for key := range maps.Values(state.ServiceAccounts) {
+			key.SecretKey = ""
+			inventory.Keys = append(inventory.Keys, key)
+		}
+	} else {
+		if !exportIsBarred(exportErr) {
+			return Inventory{}, exportErr
+		}
+		keys, err := c.listKeys(ctx, nil)
+		if err != nil {
+			return Inventory{}, err
+		}
+		inventory.Keys = append(inventory.Keys, keys...)
+		inventory.Partial = "only the server's export shows the keys of plugin, OpenID and LDAP users, and it could not be used: " + exportErr.Error()
+	}
+	slices.SortFunc(inventory.Keys, func(a, b iam.ServiceAccount) int { return cmp.Compare(a.AccessKey, b.AccessKey) })
+	return inventory, nil
+}
