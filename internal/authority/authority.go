@@ -3,7 +3,6 @@
 package authority
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"log/slog"
@@ -30,13 +29,10 @@ type KeyPair struct {
 // Config is what an Authority is made from.
 type Config struct {
 	// Store stays the caller's to close.
-	Store store.Store
-	// SealingKey protects stored secrets and signs session tokens. It is SealingKeySize bytes.
-	SealingKey []byte
+	Store  store.Store
+	Sealer *Sealer
 	// Root's access key is also its name.
 	Root KeyPair
-	// Deputy, if set, is a second credential that acts as Root.
-	Deputy KeyPair
 	// Fixed holds the plugin and the providers that no request can change.
 	Fixed []wire.Setting
 	// Outbound carries calls to them. Nil trusts the system's certificates.
@@ -49,33 +45,32 @@ type Config struct {
 
 // Authority decides and records who may do what. It is safe for concurrent use.
 type Authority struct {
-	store        store.Store
-	sealer       *sealer
-	root, deputy KeyPair
-	builtins     map[string]*policy.Document
-	cache        cache
-	fixed        []wire.Setting
-	outbound     http.RoundTripper
-	peers        peers
-	audit        slog.Handler
-	logger       *slog.Logger
-	now          func() time.Time
+	store    store.Store
+	sealer   *Sealer
+	root     KeyPair
+	builtins map[string]*policy.Document
+	cache    cache
+	fixed    []wire.Setting
+	outbound http.RoundTripper
+	peers    peers
+	audit    slog.Handler
+	logger   *slog.Logger
+	now      func() time.Time
 	// lastPurge is in Unix seconds.
 	lastPurge atomic.Int64
 }
 
 // Open checks that the store is one that this build and this key can read. It marks an empty store as its own.
 func Open(ctx context.Context, config Config) (*Authority, error) {
-	sealer, err := newSealer(config.SealingKey)
-	if err = cmp.Or(err, CheckFixed(config.Fixed)); err != nil {
+	if err := CheckFixed(config.Fixed); err != nil {
 		return nil, err
 	}
 	a := &Authority{
-		store: config.Store, sealer: sealer, root: config.Root, deputy: config.Deputy, fixed: config.Fixed, outbound: config.Outbound,
+		store: config.Store, sealer: config.Sealer, root: config.Root, fixed: config.Fixed, outbound: config.Outbound,
 		builtins: policy.Builtins(policy.Bundled), audit: newAuditHandler(config.AuditLog), logger: config.Logger, now: config.Now,
 	}
 	var marked bool
-	err = a.view(ctx, func(r *records) (err error) {
+	err := a.view(ctx, func(r *records) (err error) {
 		marked, err = r.checkStore()
 		return err
 	})
@@ -117,7 +112,7 @@ func (r *records) checkStore() (marked bool, err error) {
 		return true, iam.Errorf(iam.Unsupported, "the store has format %d, and this rcadm reads up to format %d", format, Format).
 			WithHint("Upgrade rcadm. The store has not been changed.")
 	}
-	if _, err := r.sealer.open(kindMeta, metaKeyCheck, r.raw(kindMeta, metaKeyCheck)); err != nil {
+	if _, err := r.sealer.Open(kindMeta, metaKeyCheck, r.raw(kindMeta, metaKeyCheck)); err != nil {
 		return true, iam.Errorf(iam.InvalidInput, "the sealing key is not the one that this store was made with").
 			WithHint("Put the original key back. The store has not been changed.")
 	}
@@ -133,7 +128,7 @@ func (r *records) markStore() error {
 		return err
 	}
 	r.putRaw(kindMeta, metaFormat, []byte(strconv.Itoa(Format)))
-	r.putRaw(kindMeta, metaKeyCheck, r.sealer.seal(kindMeta, metaKeyCheck, ""))
+	r.putRaw(kindMeta, metaKeyCheck, r.sealer.Seal(kindMeta, metaKeyCheck, ""))
 	return nil
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
-	"errors"
 	"maps"
 	"strconv"
 	"time"
@@ -161,12 +160,4 @@ func (a *Authority) check(caller *Caller, request iam.Request) error {
 		return nil
 	}
 	return &denial{iam.Errorf(iam.AccessDenied, "access denied to %s: %s", request.Action, verdict), request.Action, verdict}
-}
-
-// RefusedAction returns the action that a policy refused, if that is what the error is.
-func RefusedAction(err error) string {
-	if refused, ok := errors.AsType[*denial](err); ok {
-		return refused.action
-	}
-	return ""
 }

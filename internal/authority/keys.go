@@ -71,7 +71,7 @@ func (o operation) newKey(key iam.ServiceAccount) (keyRecord, error) {
 		}
 	}
 	return keyRecord{
-		Owner: owner, Secret: o.sealer.seal(kindKeys, key.AccessKey, key.SecretKey), Status: key.Status, Policy: o.encode(key.Policy),
+		Owner: owner, Secret: o.sealer.Seal(kindKeys, key.AccessKey, key.SecretKey), Status: key.Status, Policy: o.encode(key.Policy),
 		Expiration: key.Expiration, Federation: o.caller.Federation, Name: key.Name, Description: key.Description,
 	}, o.checkContains(key.Policy, key.Expiration)
 }
@@ -146,7 +146,7 @@ func (a *Authority) UpdateKey(ctx context.Context, caller *Caller, accessKey str
 		after.Status = cmp.Or(change.Status, before.Status)
 		after.Name, after.Description = *cmp.Or(change.Name, &before.Name), *cmp.Or(change.Description, &before.Description)
 		if change.SecretKey != "" {
-			after.Secret = o.sealer.seal(kindKeys, accessKey, change.SecretKey)
+			after.Secret = o.sealer.Seal(kindKeys, accessKey, change.SecretKey)
 		}
 		if change.SetPolicy && invalid == nil {
 			after.Policy = o.encode(change.Policy)

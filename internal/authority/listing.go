@@ -18,9 +18,9 @@ type KeyInfo struct {
 	Inherited *policy.Document
 }
 
-// Self describes the caller, who needs no rights for that.
-func (a *Authority) Self(caller *Caller) KeyInfo {
-	return KeyInfo{Credential: caller.Credential, Inherited: a.identityPolicy(caller.principal)}
+// IdentityPolicy returns the union of the policies of the identity that the caller acts as. It needs no rights.
+func (a *Authority) IdentityPolicy(caller *Caller) *policy.Document {
+	return a.identityPolicy(caller.principal)
 }
 
 // Key describes an access key, which must be of the wanted type unless that is empty.

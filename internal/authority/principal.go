@@ -97,11 +97,9 @@ const principalOverhead, nameOverhead = 400, 64
 
 // principal returns nil for an access key that nothing has.
 func (r *records) principal(accessKey string) *principal {
-	for _, root := range [...]KeyPair{r.root, r.deputy} {
-		if accessKey == root.AccessKey && accessKey != "" {
-			credential := iam.Credential{AccessKey: accessKey, Type: iam.TypeRoot, User: r.root.AccessKey, Root: true}
-			return &principal{Credential: credential, secret: root.SecretKey, size: principalOverhead}
-		}
+	if accessKey == r.root.AccessKey {
+		credential := iam.Credential{AccessKey: accessKey, Type: iam.TypeRoot, User: accessKey, Root: true}
+		return &principal{Credential: credential, secret: r.root.SecretKey, size: principalOverhead}
 	}
 	if user, found := get[userRecord](r, kindUsers, accessKey); found {
 		p := &principal{Credential: iam.User{Name: accessKey}.Credential(), secret: r.secret(kindUsers, accessKey, user.Secret)}

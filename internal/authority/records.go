@@ -150,7 +150,7 @@ func (r *records) relink(index store.Kind, before, after []string, second string
 }
 
 func (r *records) secret(kind store.Kind, key string, sealed []byte) string {
-	secret, err := r.sealer.open(kind, key, sealed)
+	secret, err := r.sealer.Open(kind, key, sealed)
 	r.damaged(kind, key, err)
 	return secret
 }
@@ -250,7 +250,7 @@ func (r *records) holderOf(accessKey string) iam.CredentialType {
 // checkFree refuses an access key that is in use: users, keys, sessions and root share one namespace.
 func (r *records) checkFree(accessKey string) error {
 	holder := r.holderOf(accessKey)
-	if accessKey == r.root.AccessKey || accessKey == r.deputy.AccessKey {
+	if accessKey == r.root.AccessKey {
 		holder = iam.TypeRoot
 	}
 	if holder != "" {

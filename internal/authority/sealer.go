@@ -13,17 +13,18 @@ import (
 	"github.com/rcadm/rcadm/pkg/iam"
 )
 
-// SealingKeySize is the length of Config.SealingKey.
+// SealingKeySize is the length of a sealing key.
 const SealingKeySize = 32
 
-// sealer holds the two keys that derive from the sealing key. Its cipher's nonces are long enough to be random
+// Sealer protects stored secrets and signs session tokens. Its cipher's nonces are long enough to be random
 // however many sessions are issued.
-type sealer struct {
+type Sealer struct {
 	cipher   cipher.AEAD
 	tokenKey []byte
 }
 
-func newSealer(key []byte) (*sealer, error) {
+// NewSealer derives its keys from the sealing key.
+func NewSealer(key []byte) (*Sealer, error) {
 	if len(key) != SealingKeySize {
 		return nil, iam.Errorf(iam.InvalidInput, "the sealing key is %d bytes long; it must be %d", len(key), SealingKeySize)
 	}
@@ -32,17 +33,18 @@ func newSealer(key []byte) (*sealer, error) {
 		return nil, err
 	}
 	aead, err := chacha20poly1305.NewX(derived[:chacha20poly1305.KeySize])
-	return &sealer{aead, derived[chacha20poly1305.KeySize:]}, err
+	return &Sealer{aead, derived[chacha20poly1305.KeySize:]}, err
 }
 
-// seal ties a secret to its record, so that it cannot be copied into another.
-func (s *sealer) seal(kind store.Kind, key, secret string) []byte {
+// Seal ties a secret to its record, so that it cannot be copied into another.
+func (s *Sealer) Seal(kind store.Kind, key, secret string) []byte {
 	nonce := make([]byte, s.cipher.NonceSize(), s.cipher.NonceSize()+len(secret)+s.cipher.Overhead())
 	rand.Read(nonce)
 	return s.cipher.Seal(nonce, nonce, []byte(secret), []byte(pair(string(kind), key)))
 }
 
-func (s *sealer) open(kind store.Kind, key string, sealed []byte) (string, error) {
+// Open returns the secret that Seal was given for the same record.
+func (s *Sealer) Open(kind store.Kind, key string, sealed []byte) (string, error) {
 	size := s.cipher.NonceSize()
 	if len(sealed) < size {
 		return "", errors.New("the sealed secret is cut short")

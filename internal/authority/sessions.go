@@ -134,7 +134,7 @@ func (a *Authority) mint(identity Identity, request SessionRequest, lifetime tim
 	session = Session{KeyPair: KeyPair{sessionKeyPrefix(end), iam.NewSecret()}, Expiration: end.UTC().Truncate(time.Second)}
 	session.AccessKey += rand.Text()[:iam.MaxAccessKeyLength-len(session.AccessKey)]
 	record = keyRecord{
-		Secret: a.sealer.seal(kindSessions, session.AccessKey, session.SecretKey), Status: iam.Enabled, Expiration: &session.Expiration, Name: request.Label,
+		Secret: a.sealer.Seal(kindSessions, session.AccessKey, session.SecretKey), Status: iam.Enabled, Expiration: &session.Expiration, Name: request.Label,
 	}
 
 	claims := jwt.MapClaims{}

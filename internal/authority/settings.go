@@ -162,7 +162,7 @@ func (a *Authority) Configure(ctx context.Context, caller *Caller, change wire.S
 			o.endFederation(before)
 		}
 		values, err := json.Marshal(after.Values)
-		o.putRaw(kindSettings, name, o.sealer.seal(kindSettings, name, string(values)))
+		o.putRaw(kindSettings, name, o.sealer.Seal(kindSettings, name, string(values)))
 		return err
 	})
 }

@@ -70,7 +70,7 @@ func (o operation) userWith(name, secret string, status iam.Status) (before, aft
 		err = o.checkFree(name)
 	}
 	if !exists || o.secret(kindUsers, name, before.Secret) != secret {
-		after.Secret = o.sealer.seal(kindUsers, name, secret)
+		after.Secret = o.sealer.Seal(kindUsers, name, secret)
 	}
 	if o.isSelf(name) && o.caller.Type != iam.TypeUser {
 		err = iam.Errorf(iam.AccessDenied, "a key or session cannot set the secret of its own user %q", name)

@@ -126,9 +126,10 @@ func (f Failure) Encode(protocol Protocol, requestID string) (body []byte, conte
 		}
 		body, _ = xml.Marshal(struct {
 			XMLName   xml.Name
+			Namespace string `xml:"xmlns,attr"`
 			Error     detail
 			RequestID string `xml:"RequestId"`
-		}{xml.Name{Space: stsNamespace, Local: "ErrorResponse"}, detail{Type: culprit, Code: f.Code, Message: f.Message}, requestID})
+		}{xml.Name{Local: "ErrorResponse"}, stsNamespace, detail{Type: culprit, Code: f.Code, Message: f.Message}, requestID})
 	default:
 		body, _ = xml.Marshal(detail{Code: f.Code, Message: f.Message, RequestID: requestID})
 	}

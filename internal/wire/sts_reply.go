@@ -43,7 +43,8 @@ func (r STSResult) Encode(action, requestID string) ([]byte, error) {
 	r.XMLName = xml.Name{Local: action + "Result"}
 	return xml.Marshal(struct {
 		XMLName   xml.Name
+		Namespace string `xml:"xmlns,attr"`
 		Result    STSResult
 		RequestID string `xml:"ResponseMetadata>RequestId"`
-	}{xml.Name{Space: stsNamespace, Local: action + "Response"}, r, requestID})
+	}{xml.Name{Local: action + "Response"}, stsNamespace, r, requestID})
 }

@@ -1,0 +1,216 @@
+// Package server is the bundled STS and IAM server. It speaks the admin APIs of both MinIO and RustFS,
+// and turns each request into one operation of an authority that holds the rules.
+package server
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/rcadm/rcadm/internal/authority"
+	"github.com/rcadm/rcadm/internal/sigv4"
+	"github.com/rcadm/rcadm/internal/store"
+	"github.com/rcadm/rcadm/pkg/iam"
+)
+
+// Config says where a server keeps its state and how it runs. Only DataDir is required.
+type Config struct {
+	// DataDir is created if need be.
+	DataDir string
+	// RootUser and RootPassword go together. Without them, root's credentials are generated once and kept in DataDir.
+	RootUser, RootPassword string
+	// SealingKey is the 32 bytes that protect stored secrets. Without it, one is generated and kept in DataDir.
+	SealingKey []byte
+
+	// Certificate makes Serve speak TLS.
+	Certificate *tls.Certificate
+	// AllowPlainHTTP lets Serve run without TLS on an address other than loopback.
+	AllowPlainHTTP bool
+	// RequestTimeout bounds an admin or STS request. The default is 30 seconds; an import or export gets ten times as long.
+	RequestTimeout time.Duration
+
+	// Logger is silent by default.
+	Logger *slog.Logger
+	// AuditLog receives a line of JSON for every change, sign-in and refusal.
+	AuditLog io.Writer
+	// Version is reported on every reply.
+	Version string
+	// Now replaces the clock by which credentials expire, for tests. Signatures are always dated by the real one.
+	Now func() time.Time
+}
+
+func (c Config) withDefaults() Config {
+	c.RequestTimeout = cmp.Or(c.RequestTimeout, 30*time.Second)
+	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
+	c.Version = cmp.Or(c.Version, "devel")
+	if c.Now == nil {
+		c.Now = time.Now
+	}
+	return c
+}
+
+// Credentials is an access key and its secret.
+type Credentials struct {
+	AccessKey string `json:"accessKey"`
+	SecretKey string `json:"secretKey"`
+}
+
+// Server is an open data folder, ready to answer requests. It is an http.Handler.
+type Server struct {
+	config    Config
+	folder    *folder
+	root      Credentials
+	sealer    *authority.Sealer
+	store     store.Store
+	authority *authority.Authority
+	verifier  *sigv4.Verifier
+	routes    map[routeKey]route
+	actions   map[string]stsAction
+	// s3 gets every request that is not for the admin API, STS or a health check.
+	s3      http.Handler
+	argon2  *argon2Gate
+	imports chan struct{}
+	started time.Time
+}
+
+// Open takes the data folder for a long-running server. It waits for the short calls of Reach that hold the folder,
+// and fails with iam.Conflict if another server does.
+func Open(ctx context.Context, config Config) (*Server, error) {
+	folder, err := newFolder(config)
+	if err != nil {
+		return nil, err
+	}
+	if err := folder.claim(ctx); err != nil {
+		return nil, errors.Join(err, folder.release())
+	}
+	return open(ctx, config, folder)
+}
+
+// open takes over a folder that is held, and releases it on failure.
+func open(ctx context.Context, config Config, folder *folder) (*Server, error) {
+	s := &Server{
+		config: config.withDefaults(), folder: folder, verifier: sigv4.NewVerifier(),
+		argon2: newArgon2Gate(), imports: make(chan struct{}, 1), started: time.Now(),
+	}
+	if err := s.load(ctx); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	s.routes, s.actions, s.s3 = mount(s.adminRoutes()), s.stsActions(), http.HandlerFunc(s.serveS3)
+	return s, nil
+}
+
+func (s *Server) load(ctx context.Context) (err error) {
+	if s.sealer, err = s.folder.sealer(s.config.SealingKey); err != nil {
+		return err
+	}
+	if s.root, err = s.folder.root(Credentials{s.config.RootUser, s.config.RootPassword}); err != nil {
+		return err
+	}
+	bolt, err := store.OpenBolt(s.folder.path(storeFile))
+	if err != nil {
+		return err
+	}
+	s.store = bolt
+	s.authority, err = authority.Open(ctx, authority.Config{
+		Store: s.store, Sealer: s.sealer, Root: authority.KeyPair(s.root),
+		AuditLog: s.config.AuditLog, Logger: s.config.Logger, Now: s.config.Now,
+	})
+	return err
+}
+
+// RootCredentials returns root's credentials, given or generated.
+func (s *Server) RootCredentials() Credentials { return s.root }
+
+// Close lets go of the data folder. Call it after Serve has returned.
+func (s *Server) Close() error {
+	var err error
+	if s.store != nil {
+		err = s.store.Close()
+	}
+	return errors.Join(err, s.folder.release())
+}
+
+// CheckAddress refuses to let secrets cross a network in clear unless the Config says that they may.
+func (c Config) CheckAddress(address net.Addr) error {
+	if tcp, ok := address.(*net.TCPAddr); ok && !tcp.IP.IsLoopback() && c.Certificate == nil && !c.AllowPlainHTTP {
+		return iam.Errorf(iam.InvalidInput, "%s is not a loopback address, and without TLS secrets would cross the network in clear", address)
+	}
+	return nil
+}
+
+// Serve answers on the listener, which it closes, until ctx ends. It then lets the requests under way finish,
+// and returns nil. Meanwhile Reach sends its callers here.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	defer listener.Close()
+	if err := s.config.CheckAddress(listener.Addr()); err != nil {
+		return err
+	}
+	if err := s.advertise(listener.Addr()); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer cancel()
+	background.Go(func() { s.purgeUntil(ctx) })
+
+	web := s.httpServer()
+	failed := make(chan error, 1)
+	go func() {
+		if s.config.Certificate == nil {
+			failed <- web.Serve(listener)
+			return
+		}
+		web.TLSConfig = &tls.Config{Certificates: []tls.Certificate{*s.config.Certificate}}
+		failed <- web.ServeTLS(listener, "", "")
+	}()
+	var err error
+	select {
+	case err = <-failed:
+	case <-ctx.Done():
+	}
+	// The address is withdrawn while it is still ours.
+	return errors.Join(err, s.folder.withdraw(), s.drain(web))
+}
+
+const (
+	maxHeaderSize = 64 << 10
+	idleTimeout   = 2 * time.Minute
+	drainTimeout  = 10 * time.Second
+)
+
+// httpServer bounds only what comes before a handler, since an S3 transfer may take any time.
+func (s *Server) httpServer() *http.Server {
+	return &http.Server{
+		Handler: s, MaxHeaderBytes: maxHeaderSize, ReadHeaderTimeout: s.config.RequestTimeout / 3, IdleTimeout: idleTimeout,
+		DisableGeneralOptionsHandler: true, ErrorLog: slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelWarn),
+	}
+}
+
+func (s *Server) drain(web *http.Server) error {
+	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
+	defer cancel()
+	if web.Shutdown(ctx) == nil {
+		return nil
+	}
+	s.config.Logger.Warn("cutting off the requests that are still under way")
+	return web.Close()
+}
+
+func (s *Server) purgeUntil(ctx context.Context) {
+	for {
+		s.authority.Purge(ctx)
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(authority.PurgeInterval):
+		}
+	}
+}
