@@ -4,6 +4,7 @@ package gateway
 
 import (
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -22,7 +23,6 @@ type Config struct {
 	// Upstream may be nil. Requests are then authorized, and answered as by a store with no buckets.
 	Upstream *Upstream
 	Logger   *slog.Logger
-	Now      func() time.Time
 	// StallLimit is how long a client may go without sending or taking a byte. A transfer as a whole has no limit.
 	StallLimit time.Duration
 }
@@ -49,36 +49,53 @@ type exchange struct {
 	origin  *authority.Origin
 	caller  *authority.Caller
 	body    *sigv4.Body
-	// status is set once the reply has begun.
-	status int
+	control *http.ResponseController
 	// details is what the audit log says of a change.
 	details []slog.Attr
 	// existingTags remembers what was fetched for conditions.
 	existingTags map[resource]url.Values
+	outcome      Outcome
+}
+
+// Outcome is how a request ended.
+type Outcome struct {
+	// Status is set once the reply has begun.
+	Status int
+	// Uploaded and Downloaded count the bytes that were streamed.
+	Uploaded, Downloaded int64
+	// Broken says that the reply is not whole. Only aborting the connection tells the client so.
+	Broken bool
 }
 
 // Serve answers an S3 request, and sets the origin's Operation to one of a fixed few names.
-func (g *Gateway) Serve(w http.ResponseWriter, r *http.Request, origin *authority.Origin) {
-	x := &exchange{Gateway: g, request: r, writer: w, origin: origin}
-	origin.Operation = "Unknown"
+// The connection's deadlines hold until the request is authenticated, and StallLimit from then on.
+func (g *Gateway) Serve(w http.ResponseWriter, r *http.Request, origin *authority.Origin) Outcome {
+	x := &exchange{Gateway: g, request: r, writer: w, control: http.NewResponseController(w), origin: origin}
+	origin.Operation = "UnknownS3Operation"
 	err := x.serve()
+	answered := x.outcome.Status != 0
 	// The upstream's own log shows only the gateway's key, so who changed what is recorded here.
-	if x.status != 0 && r.Method != http.MethodGet && r.Method != http.MethodHead {
-		g.Authority.Audit(origin, authority.Event{Target: x.target.String(), Details: append(x.details, slog.Int("status", x.status))}, nil)
+	if answered && r.Method != http.MethodGet && r.Method != http.MethodHead {
+		x.audit()
 	}
-	switch {
-	case err == nil:
-	case x.status != 0:
-		// Only a broken connection tells the client that what it has received is not all.
+	if x.outcome.Broken = err != nil && answered; x.outcome.Broken {
 		x.logFault(err)
-		panic(http.ErrAbortHandler)
-	default:
+	} else if err != nil {
 		x.fail(err)
 	}
+	return x.outcome
+}
+
+func (x *exchange) audit() {
+	var err error
+	if status := x.outcome.Status; status >= http.StatusBadRequest {
+		err = fmt.Errorf("the upstream store answered %d %s", status, http.StatusText(status))
+	}
+	x.Authority.Audit(x.origin, authority.Event{Target: x.target.String(), Details: x.details}, err)
 }
 
 func (x *exchange) serve() error {
-	now := x.Now()
+	now := time.Now()
 	signature, err := sigv4.Parse(x.request, now)
 	if err != nil {
 		return err
@@ -88,12 +105,10 @@ func (x *exchange) serve() error {
 	if x.operation != nil {
 		x.origin.Operation = x.operation.name
 	}
-	if x.request.ContentLength != 0 {
-		paced := &pacedBody{ReadCloser: x.request.Body, control: http.NewResponseController(x.writer), limit: x.StallLimit}
-		// net/http looks at the type of the original to decide what to do with a body that was not read.
-		defer func() { paced.end(); x.request.Body = paced.ReadCloser }()
-		x.request.Body = paced
-	}
+	paced := &pacedBody{ReadCloser: x.request.Body, control: x.control, ended: x.request.ContentLength == 0}
+	// net/http looks at the type of the original to decide what to do with a body that was not read.
+	defer func() { paced.end(); x.request.Body = paced.ReadCloser }()
+	x.request.Body = paced
 	x.caller, err = x.Authority.Authenticate(x.request.Context(), x.origin, signature.AccessKey, signature.SessionToken, func(secret string) (err error) {
 		x.body, err = x.Verifier.Open(signature, secret)
 		return err
@@ -104,6 +119,7 @@ func (x *exchange) serve() error {
 	if misunderstood != nil {
 		return misunderstood
 	}
+	x.liftDeadlines(paced)
 	if x.operation.serve != nil {
 		return x.operation.serve(x)
 	}
@@ -131,7 +147,8 @@ func (x *exchange) fail(err error) {
 	}
 	body, contentType := spelled.Encode(wire.S3, x.origin.RequestID)
 	x.writer.Header().Set("Content-Type", contentType)
-	x.writer.WriteHeader(spelled.Status)
+	x.writer.Header().Set(wire.ErrorHeader, string(iam.AsError(err).Code))
+	x.begin(spelled.Status)
 	_, _ = x.writer.Write(body) // The client may have left.
 }
 

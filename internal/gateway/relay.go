@@ -41,15 +41,30 @@ func (x *exchange) relay(response *http.Response) error {
 	buffer := x.buffers.get()
 	defer x.buffers.pool.Put(buffer)
 	// A reply of unknown length may be white space that keeps the client waiting for a long copy.
-	_, err := io.CopyBuffer(x.client(response.ContentLength < 0), response.Body, buffer[:])
+	var err error
+	x.outcome.Downloaded, err = io.CopyBuffer(x.client(response.ContentLength < 0), response.Body, buffer[:])
 	return err
 }
 
 func (x *exchange) writeHeader(response *http.Response) {
 	x.withhold(response.Header)
 	copyReplyHeaders(x.writer.Header(), response.Header)
-	x.status = response.StatusCode
-	x.writer.WriteHeader(x.status)
+	x.begin(response.StatusCode)
+}
+
+func (x *exchange) begin(status int) {
+	x.outcome.Status = status
+	_ = x.control.SetWriteDeadline(time.Now().Add(x.StallLimit))
+	x.writer.WriteHeader(status)
+}
+
+// liftDeadlines lets a transfer, or the upstream's work on it, take as long as it needs.
+// Here and below, a deadline is refused only by what has none, or by a closed connection that fails the next step too.
+func (x *exchange) liftDeadlines(body *pacedBody) {
+	_ = x.control.SetWriteDeadline(time.Time{})
+	if body.limit = x.StallLimit; body.ended {
+		_ = x.control.SetReadDeadline(time.Time{})
+	}
 }
 
 // reply sends a document of the gateway's own.
@@ -70,11 +85,11 @@ type pacedWriter struct {
 }
 
 func (x *exchange) client(flushes bool) pacedWriter {
-	return pacedWriter{x.writer, http.NewResponseController(x.writer), x.StallLimit, flushes}
+	return pacedWriter{x.writer, x.control, x.StallLimit, flushes}
 }
 
 func (w pacedWriter) Write(p []byte) (int, error) {
-	_ = w.control.SetWriteDeadline(time.Now().Add(w.limit)) // Only a closed connection refuses, and so will the write.
+	_ = w.control.SetWriteDeadline(time.Now().Add(w.limit))
 	n, err := w.writer.Write(p)
 	if err == nil && w.flushes {
 		err = w.control.Flush()
@@ -86,7 +101,8 @@ func (w pacedWriter) Write(p []byte) (int, error) {
 type pacedBody struct {
 	io.ReadCloser
 	control *http.ResponseController
-	limit   time.Duration
+	// limit is zero while the sender is a stranger, whose time must not grow with each byte.
+	limit time.Duration
 
 	// The transport may still be reading when the request ends, after which the connection is not ours to touch.
 	mutex sync.Mutex
@@ -95,8 +111,8 @@ type pacedBody struct {
 
 func (b *pacedBody) Read(p []byte) (int, error) {
 	b.mutex.Lock()
-	if !b.ended {
-		_ = b.control.SetReadDeadline(time.Now().Add(b.limit)) // As above.
+	if !b.ended && b.limit > 0 {
+		_ = b.control.SetReadDeadline(time.Now().Add(b.limit))
 	}
 	b.mutex.Unlock()
 	n, err := b.ReadCloser.Read(p)

@@ -48,6 +48,9 @@ func (x *exchange) upload() error {
 	if err != nil {
 		return err
 	}
+	if response.StatusCode == http.StatusOK {
+		x.outcome.Uploaded = x.body.Size
+	}
 	return x.relay(response)
 }
 

@@ -52,7 +52,11 @@ func NewUpstream(address *url.URL, region string, credentials aws.Credentials, t
 }
 
 // Close drops the idle connections.
-func (u *Upstream) Close() { u.transport.CloseIdleConnections() }
+func (u *Upstream) Close() {
+	if u != nil {
+		u.transport.CloseIdleConnections()
+	}
+}
 
 // payload is a body to send, with what its signature says of it.
 type payload struct {

@@ -40,12 +40,20 @@ func Reserve(path string) (*Pending, error) {
 func (p *Pending) Commit(content []byte) error {
 	_, err := p.temporary.Write(content)
 	if err = errors.Join(err, p.temporary.Sync(), p.temporary.Close()); err == nil {
-		err = os.Rename(p.temporary.Name(), p.path)
+		err = Rename(p.temporary.Name(), p.path)
 	}
 	if err != nil {
 		return iam.Errorf(iam.Failed, "writing %s: %w", p.path, err)
 	}
-	if folder, err := os.Open(filepath.Dir(p.path)); err == nil {
+	return nil
+}
+
+// Rename is os.Rename that outlasts a power cut.
+func Rename(from, to string) error {
+	if err := os.Rename(from, to); err != nil {
+		return err
+	}
+	if folder, err := os.Open(filepath.Dir(to)); err == nil {
 		_ = folder.Sync() // Windows cannot sync a folder, and the file is in place either way.
 		folder.Close()
 	}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"runtime/debug"
 	"slices"
 	"sync/atomic"
@@ -13,6 +15,7 @@ import (
 	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
+	"github.com/rcadm/rcadm/internal/secretfile"
 	"github.com/rcadm/rcadm/pkg/iam"
 )
 
@@ -25,6 +28,35 @@ type Bolt struct {
 
 // OpenBolt opens the file, and creates it if need be.
 func OpenBolt(path string) (*Bolt, error) {
+	switch info, err := os.Lstat(path); {
+	case errors.Is(err, fs.ErrNotExist):
+		if err := CreateBolt(path, func(Store) error { return nil }); err != nil {
+			return nil, err
+		}
+	case err == nil && info.Size() == 0:
+		// bbolt would start afresh, as though there had never been any records.
+		return nil, damaged(path + " is empty")
+	}
+	return openBolt(path)
+}
+
+// CreateBolt makes a new store and has it filled. The file appears whole or not at all, whatever stops the process.
+// The caller sees to it that nobody else is creating it.
+func CreateBolt(path string, fill func(Store) error) error {
+	draft := path + ".new"
+	_ = os.Remove(draft) // There is one only if an earlier attempt was killed.
+	defer os.Remove(draft)
+	created, err := openBolt(draft)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(fill(created), created.Close()); err != nil {
+		return err
+	}
+	return secretfile.Rename(draft, path)
+}
+
+func openBolt(path string) (*Bolt, error) {
 	opened := &Bolt{}
 	opened.updates = newQueue(opened.commit)
 	err := guard(func() (err error) {
@@ -34,10 +66,16 @@ func OpenBolt(path string) (*Bolt, error) {
 	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):
 		return nil, iam.Errorf(iam.Conflict, "another process holds the store %s", path)
+	case errors.Is(err, bolterrors.ErrInvalid), errors.Is(err, bolterrors.ErrChecksum), errors.Is(err, bolterrors.ErrVersionMismatch):
+		return nil, damaged(path + ": " + err.Error())
 	case err != nil:
 		return nil, fmt.Errorf("opening the store %s: %w", path, err)
 	}
 	return opened, nil
+}
+
+func damaged(how string) error {
+	return iam.Errorf(iam.Failed, "the store is damaged: %s", how).WithHint("Restore it from a backup.")
 }
 
 // guard turns into an error the panic or memory fault with which bbolt meets a damaged page.
@@ -45,7 +83,7 @@ func guard(work func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if fault := recover(); fault != nil {
-			err = iam.Errorf(iam.Failed, "the store is damaged: %v", fault).WithHint("Restore it from a backup.")
+			err = damaged(fmt.Sprint(fault))
 		}
 	}()
 	return work()

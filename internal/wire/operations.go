@@ -89,4 +89,6 @@ var (
 	ExportIAM = Operation[None, Raw]{Method: http.MethodGet, Path: "export-iam"}
 	// The reply is empty from MinIO and a report from RustFS.
 	ImportIAM = Operation[Raw, Raw]{Method: http.MethodPut, Path: "import-iam"}
+	// Only the bundled server has it. The reply is sealed under that server's sealing key.
+	Backup = Operation[None, Raw]{Method: http.MethodGet, Path: "backup"}
 )

@@ -13,7 +13,7 @@ import (
 )
 
 func (s *Server) allowForTransfer(c *call) {
-	c.setDeadline(time.Now().Add(10 * s.config.RequestTimeout))
+	c.setDeadline(time.Now().Add(s.config.transferTimeout()))
 }
 
 func (s *Server) exportIAM(c *call) error {

@@ -30,7 +30,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case isHealthCheck(r):
 		s.handle(w, r, wire.S3, s.serveHealth)
 	default:
-		s.s3.ServeHTTP(w, r)
+		s.serveS3(w, r)
 	}
 }
 
@@ -62,6 +62,7 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request, protocol wire.Pr
 	if err := serve(c); err != nil {
 		s.fail(c, err)
 	}
+	s.meter.countRequest(c, began)
 	if s.config.Logger.Enabled(c.ctx, slog.LevelDebug) {
 		// The query is left out: it can hold a token.
 		s.config.Logger.Debug("request", "operation", c.origin.Operation, "status", c.status, "took", time.Since(began), "requestId", c.origin.RequestID)

@@ -86,7 +86,7 @@ func (f *folder) claim(ctx context.Context) error {
 }
 
 func (f *folder) withdraw() error {
-	if !f.advertised.Locked() {
+	if f == nil || !f.advertised.Locked() {
 		return nil
 	}
 	removal := os.Remove(f.path(addressFile))
@@ -96,7 +96,12 @@ func (f *folder) withdraw() error {
 	return errors.Join(removal, f.advertised.Unlock())
 }
 
-func (f *folder) release() error { return errors.Join(f.inUse.Unlock(), f.claimed.Unlock()) }
+func (f *folder) release() error {
+	if f == nil {
+		return nil
+	}
+	return errors.Join(f.inUse.Unlock(), f.claimed.Unlock())
+}
 
 // read returns nil for a file that does not exist.
 func (f *folder) read(name string) ([]byte, error) {

@@ -9,6 +9,8 @@ import (
 	"github.com/rcadm/rcadm/pkg/iam"
 )
 
+const healthOperation = "health"
+
 func isHealthCheck(r *http.Request) bool {
 	switch r.URL.Path {
 	case "/minio/health/live", "/minio/health/ready", "/minio/health/cluster", "/minio/health/cluster/read":
@@ -25,7 +27,7 @@ func isHealthCheck(r *http.Request) bool {
 
 // serveHealth answers as RustFS does. MinIO's clients look only at the status.
 func (s *Server) serveHealth(c *call) error {
-	c.origin.Operation = "health"
+	c.origin.Operation = healthOperation
 	health := struct {
 		Status  string `json:"status"`
 		Ready   bool   `json:"ready"`

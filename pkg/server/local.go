@@ -75,7 +75,7 @@ type advertisement struct {
 
 func (s *Server) advertise(address net.Addr) error {
 	tcp, ok := address.(*net.TCPAddr)
-	if !ok {
+	if !ok || s.folder == nil {
 		return nil
 	}
 	notice := advertisement{URL: s.config.URL(tcp), RootUser: s.root.AccessKey}

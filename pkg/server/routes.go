@@ -65,6 +65,7 @@ func (s *Server) adminRoutes() []route {
 		{Route: wire.Route{Method: http.MethodPost, Path: "revoke-tokens/"}, serve: s.revokeSessions},
 
 		{Route: wire.Route(wire.ExportIAM), serve: s.exportIAM},
+		{Route: wire.Route(wire.Backup), serve: s.backUp},
 		{Route: wire.Route(wire.ImportIAM), read: s.readImport, serve: s.importIAM},
 		{Route: wire.Route{Method: http.MethodPut, Path: "import-iam-v2"}, read: s.readImport, serve: s.importIAM},
 

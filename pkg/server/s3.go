@@ -3,21 +3,54 @@ package server
 import (
 	"net/http"
 
-	"github.com/rcadm/rcadm/internal/sigv4"
+	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"github.com/rcadm/rcadm/internal/gateway"
+	"github.com/rcadm/rcadm/internal/transport"
 	"github.com/rcadm/rcadm/internal/wire"
 	"github.com/rcadm/rcadm/pkg/iam"
 )
 
-// serveS3 answers as a store without buckets, which is how mc checks the credentials of a new alias.
+// Upstream is the S3 store that holds the objects.
+type Upstream struct {
+	URL string
+	// Credentials bound what anyone can do through the server.
+	Credentials Credentials
+	// Region defaults to us-east-1.
+	Region string
+	// CAFiles name PEM files to trust beside the system's roots.
+	CAFiles []string
+}
+
+func (u *Upstream) open() (*gateway.Upstream, error) {
+	if u == nil {
+		return nil, nil
+	}
+	address, err := transport.ParseURL(u.URL)
+	if err != nil {
+		return nil, iam.Errorf(iam.InvalidInput, "the S3 upstream: %w", err)
+	}
+	if u.Credentials.AccessKey == "" || u.Credentials.SecretKey == "" {
+		return nil, iam.Errorf(iam.InvalidInput, "the S3 upstream needs an access key and a secret key").
+			WithHint("Set RCADM_S3_ACCESS_KEY and RCADM_S3_SECRET_KEY.")
+	}
+	client, err := transport.NewHTTPClient(transport.Options{CAFiles: u.CAFiles})
+	if err != nil {
+		return nil, err
+	}
+	credentials := aws.Credentials{AccessKeyID: u.Credentials.AccessKey, SecretAccessKey: u.Credentials.SecretKey}
+	return gateway.NewUpstream(address, u.Region, credentials, client.Transport.(*http.Transport)), nil
+}
+
 func (s *Server) serveS3(w http.ResponseWriter, r *http.Request) {
+	var outcome gateway.Outcome
 	s.handle(w, r, wire.S3, func(c *call) error {
-		err := s.authenticate(c, func(signature *sigv4.Signature, secret string) error {
-			_, err := s.verifier.Open(signature, secret)
-			return err
-		})
-		if err == nil {
-			c.refuse(iam.NotFound, wire.Failure{Status: http.StatusNotFound, Code: "NoSuchBucket", Message: "this server has no buckets"})
-		}
-		return err
+		outcome = s.s3.Serve(w, r, &c.origin)
+		c.status = outcome.Status
+		return nil
 	})
+	s.meter.countBytes(outcome)
+	if outcome.Broken {
+		panic(http.ErrAbortHandler)
+	}
 }

@@ -15,12 +15,13 @@ import (
 	"time"
 
 	"github.com/rcadm/rcadm/internal/authority"
+	"github.com/rcadm/rcadm/internal/gateway"
 	"github.com/rcadm/rcadm/internal/sigv4"
 	"github.com/rcadm/rcadm/internal/store"
 	"github.com/rcadm/rcadm/pkg/iam"
 )
 
-// Config says where a server keeps its state and how it runs. Only DataDir is required.
+// Config says where a server keeps its state and how it runs. It needs a DataDir or a StoreURL.
 type Config struct {
 	// DataDir is created if need be.
 	DataDir string
@@ -28,18 +29,26 @@ type Config struct {
 	RootUser, RootPassword string
 	// SealingKey is the 32 bytes that protect stored secrets. Without it, one is generated and kept in DataDir.
 	SealingKey []byte
+	// StoreURL is a postgres:// URL, and makes the server one of any number of replicas. It then keeps nothing
+	// in DataDir, so root's credentials and the SealingKey must be given.
+	StoreURL string
+	// Upstream is where authorized S3 requests go. Without one the server has no buckets.
+	Upstream *Upstream
 
 	// Certificate makes Serve speak TLS.
 	Certificate *tls.Certificate
 	// AllowPlainHTTP lets Serve run without TLS on an address other than loopback.
 	AllowPlainHTTP bool
-	// RequestTimeout bounds an admin or STS request. The default is 30 seconds; an import or export gets ten times as long.
+	// RequestTimeout bounds an admin or STS request. The default is 30 seconds; an import or export gets ten times as long,
+	// as does each pause in an S3 transfer.
 	RequestTimeout time.Duration
 
 	// Logger is silent by default.
 	Logger *slog.Logger
 	// AuditLog receives a line of JSON for every change, sign-in and refusal.
 	AuditLog io.Writer
+	// Metrics has the server count its requests, for MetricsHandler.
+	Metrics bool
 	// Version is reported on every reply.
 	Version string
 	// Now replaces the clock by which credentials expire, for tests. Signatures are always dated by the real one.
@@ -56,6 +65,8 @@ func (c Config) withDefaults() Config {
 	return c
 }
 
+func (c Config) transferTimeout() time.Duration { return 10 * c.RequestTimeout }
+
 // Credentials is an access key and its secret.
 type Credentials struct {
 	AccessKey string `json:"accessKey"`
@@ -64,7 +75,8 @@ type Credentials struct {
 
 // Server is an open data folder, ready to answer requests. It is an http.Handler.
 type Server struct {
-	config    Config
+	config Config
+	// folder is nil for a replica.
 	folder    *folder
 	root      Credentials
 	sealer    *authority.Sealer
@@ -74,7 +86,8 @@ type Server struct {
 	routes    map[routeKey]route
 	actions   map[string]stsAction
 	// s3 gets every request that is not for the admin API, STS or a health check.
-	s3      http.Handler
+	s3      *gateway.Gateway
+	meter   *meter
 	argon2  *argon2Gate
 	imports chan struct{}
 	started time.Time
@@ -83,6 +96,9 @@ type Server struct {
 // Open takes the data folder for a long-running server. It waits for the short calls of Reach that hold the folder,
 // and fails with iam.Conflict if another server does.
 func Open(ctx context.Context, config Config) (*Server, error) {
+	if config.StoreURL != "" {
+		return open(ctx, config, nil)
+	}
 	folder, err := newFolder(config)
 	if err != nil {
 		return nil, err
@@ -102,11 +118,37 @@ func open(ctx context.Context, config Config, folder *folder) (*Server, error) {
 	if err := s.load(ctx); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
-	s.routes, s.actions, s.s3 = mount(s.adminRoutes()), s.stsActions(), http.HandlerFunc(s.serveS3)
+	s.routes, s.actions = mount(s.adminRoutes()), s.stsActions()
+	if config.Metrics {
+		s.meter = s.newMeter()
+	}
 	return s, nil
 }
 
-func (s *Server) load(ctx context.Context) (err error) {
+func (s *Server) load(ctx context.Context) error {
+	upstream, err := s.config.Upstream.open()
+	if err != nil {
+		return err
+	}
+	if s.folder == nil {
+		err = s.loadReplica(ctx)
+	} else {
+		err = s.loadFolder()
+	}
+	if err != nil {
+		return err
+	}
+	s.authority, err = authority.Open(ctx, authority.Config{
+		Store: s.store, Sealer: s.sealer, Root: authority.KeyPair(s.root),
+		AuditLog: s.config.AuditLog, Logger: s.config.Logger, Now: s.config.Now,
+	})
+	s.s3 = gateway.New(gateway.Config{
+		Authority: s.authority, Verifier: s.verifier, Upstream: upstream, Logger: s.config.Logger, StallLimit: s.config.transferTimeout(),
+	})
+	return err
+}
+
+func (s *Server) loadFolder() (err error) {
 	if s.sealer, err = s.folder.sealer(s.config.SealingKey); err != nil {
 		return err
 	}
@@ -114,14 +156,9 @@ func (s *Server) load(ctx context.Context) (err error) {
 		return err
 	}
 	bolt, err := store.OpenBolt(s.folder.path(storeFile))
-	if err != nil {
-		return err
+	if err == nil {
+		s.store = bolt
 	}
-	s.store = bolt
-	s.authority, err = authority.Open(ctx, authority.Config{
-		Store: s.store, Sealer: s.sealer, Root: authority.KeyPair(s.root),
-		AuditLog: s.config.AuditLog, Logger: s.config.Logger, Now: s.config.Now,
-	})
 	return err
 }
 
@@ -131,6 +168,9 @@ func (s *Server) RootCredentials() Credentials { return s.root }
 // Close lets go of the data folder. Call it after Serve has returned.
 func (s *Server) Close() error {
 	var err error
+	if s.s3 != nil {
+		s.s3.Upstream.Close()
+	}
 	if s.store != nil {
 		err = s.store.Close()
 	}
