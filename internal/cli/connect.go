@@ -10,7 +10,6 @@ import (
 	"github.com/rcadm/rcadm/internal/transport"
 	"github.com/rcadm/rcadm/internal/wire"
 	"github.com/rcadm/rcadm/pkg/client"
-	"github.com/rcadm/rcadm/pkg/iam"
 )
 
 // client returns a client of the chosen server.
@@ -31,11 +30,11 @@ func (a *app) server(ctx context.Context) (client.Config, error) {
 	return a.serverOf(ctx, source)
 }
 
-func (a *app) serverOf(_ context.Context, source config.Source) (client.Config, error) {
-	if source.Local {
-		return client.Config{}, iam.Errorf(iam.Unsupported, "this build has no bundled server")
-	}
+func (a *app) serverOf(ctx context.Context, source config.Source) (client.Config, error) {
 	options, err := a.transportOptions(source)
+	if err == nil && source.Local {
+		err = a.reachLocal(ctx, &source, &options)
+	}
 	if err != nil {
 		return client.Config{}, err
 	}

@@ -142,6 +142,7 @@ func (a *app) rootCommand() (*cobra.Command, error) {
 	section(groupServers, "Servers:",
 		a.profileCommand(),
 		a.readyCommand(),
+		a.serverCommand(),
 	)
 	root.AddCommand(a.versionCommand())
 	return root, a.addCompletion(root)

@@ -5,7 +5,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/rcadm/rcadm/internal/textfile"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
 )
@@ -100,15 +99,9 @@ func (s *Settings) FromVariables(endpoint string) Source {
 	source := Source{Profile: Profile{
 		Endpoint:     endpoint,
 		AccessKey:    s.values.GetString("access-key"),
-		SecretKey:    s.values.GetString("secret-key"),
 		SessionToken: s.values.GetString("session-token"),
 	}}
-	switch file := s.values.GetString("secret-key-file"); {
-	case file != "" && source.SecretKey != "":
-		source.Missing = iam.Errorf(iam.InvalidInput, "both RCADM_SECRET_KEY and RCADM_SECRET_KEY_FILE are set").WithHint("Unset one.")
-	case file != "":
-		source.SecretKey, source.Missing = textfile.ReadSecret(file)
-	}
+	source.SecretKey, source.Missing = s.Secret("secret-key")
 	source.Missing = cmp.Or(source.Missing, required("RCADM_ACCESS_KEY", source.AccessKey), required("RCADM_SECRET_KEY", source.SecretKey))
 	return source
 }

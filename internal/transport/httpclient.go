@@ -30,7 +30,11 @@ type Options struct {
 	// CAFiles name PEM files to trust beside the system's roots.
 	CAFiles  []string
 	Insecure bool
-	Timeout  time.Duration
+	// TLS, if set, replaces CAFiles and Insecure.
+	TLS *tls.Config
+	// Direct ignores the proxy variables.
+	Direct  bool
+	Timeout time.Duration
 	// Debug receives one line for each request, without headers, bodies or tokens.
 	Debug io.Writer
 }
@@ -45,10 +49,14 @@ func NewHTTPClient(options Options) (*http.Client, error) {
 		}
 		security.RootCAs = roots
 	}
+	proxy := http.ProxyFromEnvironment
+	if options.Direct {
+		proxy = nil
+	}
 	var roundTripper http.RoundTripper = &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
+		Proxy:               proxy,
 		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
-		TLSClientConfig:     security,
+		TLSClientConfig:     cmp.Or(options.TLS, security),
 		MaxIdleConnsPerHost: 4 * Parallelism,
 		IdleConnTimeout:     30 * time.Second,
 		// Most replies are encrypted or tiny, and a compressed one could be a bomb.

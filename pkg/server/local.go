@@ -1,16 +1,15 @@
 package server
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"crypto/tls"
-	"encoding/json"
 	"errors"
 	"net"
-	"os"
+	"net/http"
+	"sync"
 	"time"
 
+	"github.com/rcadm/rcadm/internal/wire"
 	"github.com/rcadm/rcadm/pkg/iam"
 )
 
@@ -20,8 +19,9 @@ type Local struct {
 	Root Credentials
 	// TLS trusts the server's own certificate and no other. It is nil over plain HTTP.
 	TLS *tls.Config
-	// Close lets the next caller have the folder.
-	Close func() error
+	// InProcess is true when URL ends with Close, rather than belonging to a long-running server.
+	InProcess bool
+	Close     func() error
 }
 
 // Reach makes a data folder available for a short while. If a long-running server holds the folder, it returns that
@@ -31,112 +31,111 @@ func Reach(ctx context.Context, config Config) (*Local, error) {
 	if err != nil {
 		return nil, err
 	}
-	for wait := lockPollInterval; ; wait = min(wait+time.Millisecond, 10*lockPollInterval) {
-		switch free, err := folder.inUse.TryLock(); {
-		case err != nil:
-			return nil, folder.unusable(err)
-		case free:
-			return serveBriefly(ctx, config, folder)
-		}
-		if holder, err := folder.holder(config.SealingKey); holder != nil || err != nil {
-			return holder, err
-		}
-		select {
-		case <-ctx.Done():
-			return nil, iam.Errorf(iam.NotReady, "another command still holds the data folder %s: %w", folder.directory, ctx.Err())
-		case <-time.After(wait):
-		}
-	}
-}
-
-func serveBriefly(ctx context.Context, config Config, folder *folder) (*Local, error) {
-	s, err := open(ctx, config, folder)
-	if err != nil {
-		return nil, err
+	opened, holder, err := takeTurn(ctx, config, folder)
+	if opened == nil {
+		return holder, err
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		return nil, errors.Join(err, s.Close())
+		return nil, errors.Join(err, opened.Close())
 	}
-	web := s.httpServer()
+	lease := &lease{config: config, folder: folder, server: opened}
+	lease.idle = time.AfterFunc(leaseIdleTime, lease.lapse)
+	web := opened.httpServer()
+	web.Handler = lease
 	go web.Serve(listener) //nolint:errcheck // It ends by being closed, and any other failure shows in the caller's request.
-	stop := func() error { return errors.Join(web.Close(), s.Close()) }
-	return &Local{URL: "http://" + listener.Addr().String(), Root: s.root, Close: stop}, nil
+	return &Local{URL: "http://" + listener.Addr().String(), Root: opened.root, InProcess: true, Close: func() error {
+		return errors.Join(web.Close(), lease.end())
+	}}, nil
 }
 
-// advertisement is the content of addressFile.
-type advertisement struct {
-	URL      string `json:"url"`
-	RootUser string `json:"rootUser"`
-	// RootPassword is sealed, and tied to the URL.
-	RootPassword []byte `json:"rootPassword"`
-	Certificate  []byte `json:"certificate,omitempty"`
-}
+// maxQueueTime is how long a caller waits for a folder whose holder may have hung.
+const maxQueueTime = 5 * time.Minute
 
-func (s *Server) advertise(address net.Addr) error {
-	tcp, ok := address.(*net.TCPAddr)
-	if !ok || s.folder == nil {
-		return nil
-	}
-	notice := advertisement{URL: s.config.URL(tcp), RootUser: s.root.AccessKey}
-	notice.RootPassword = s.sealer.Seal(addressFile, notice.URL, s.root.SecretKey)
-	if s.config.Certificate != nil {
-		notice.Certificate = s.config.Certificate.Certificate[0]
-	}
-	text, _ := json.Marshal(notice) // Strings and bytes always encode.
-	// Nobody reads the file until the lock is held, and it means nothing after a crash, so a plain write will do.
-	if err := os.WriteFile(s.folder.path(addressFile), text, 0o600); err != nil {
-		return s.folder.unusable(err)
-	}
-	return s.folder.unusable(s.folder.advertised.Lock())
-}
-
-// URL returns where a program on this machine finds a server that listens at the address.
-func (c Config) URL(address *net.TCPAddr) string {
-	reachable := *address
-	if reachable.IP.IsUnspecified() {
-		reachable.IP = net.IPv4(127, 0, 0, 1)
-	}
-	if c.Certificate != nil {
-		return "https://" + reachable.String()
-	}
-	return "http://" + reachable.String()
-}
-
-// holder returns nil unless a live server advertises itself.
-func (f *folder) holder(sealingKey []byte) (*Local, error) {
-	if nobody, err := f.advertised.TryRLock(); err != nil || nobody {
-		return nil, f.unusable(cmp.Or(err, f.advertised.Unlock()))
-	}
-	text, err := f.read(addressFile)
-	if text == nil || err != nil {
-		return nil, err
-	}
-	var notice advertisement
-	if err := json.Unmarshal(text, &notice); err != nil {
-		return nil, f.unusable(err)
-	}
-	sealer, err := f.sealer(sealingKey)
-	if err != nil {
-		return nil, err
-	}
-	password, err := sealer.Open(addressFile, notice.URL, notice.RootPassword)
-	if err != nil {
-		return nil, iam.Errorf(iam.InvalidInput, "the server that holds %s was given another sealing key", f.directory)
-	}
-	holder := &Local{URL: notice.URL, Root: Credentials{notice.RootUser, password}, Close: func() error { return nil }}
-	if notice.Certificate != nil {
-		holder.TLS = trustOnly(notice.Certificate)
-	}
-	return holder, nil
-}
-
-// trustOnly pins a certificate in place of the usual checks, since it need not name a loopback address.
-func trustOnly(certificate []byte) *tls.Config {
-	return &tls.Config{InsecureSkipVerify: true, VerifyConnection: func(state tls.ConnectionState) error {
-		if !bytes.Equal(state.PeerCertificates[0].Raw, certificate) {
-			return iam.Errorf(iam.UntrustedCertificate, "the certificate is not that of the server that holds the data folder")
+// takeTurn returns either the folder's server, opened here, or the long-running one that holds it.
+func takeTurn(ctx context.Context, config Config, folder *folder) (*Server, *Local, error) {
+	giveUp := time.Now().Add(maxQueueTime)
+	for wait := lockPollInterval; time.Now().Before(giveUp); wait = min(wait+time.Millisecond, 10*lockPollInterval) {
+		switch free, err := folder.inUse.TryLock(); {
+		case err != nil:
+			return nil, nil, folder.unusable(err)
+		case free:
+			opened, err := open(ctx, config, folder)
+			return opened, nil, err
 		}
-		return nil
-	}}
+		if holder, err := folder.holder(config.SealingKey); holder != nil || err != nil {
+			return nil, holder, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, nil, ctx.Err()
+		case <-time.After(wait):
+		}
+	}
+	return nil, nil, iam.Errorf(iam.NotReady, "another process has held the data folder %s for %s", folder.directory, maxQueueTime)
+}
+
+// leaseIdleTime is longer than the pause between the steps of one command.
+const leaseIdleTime = 250 * time.Millisecond
+
+// lease serves a folder, but lets go of it between requests that are far apart. A command that is waiting for
+// a pipe, a prompt or a child would otherwise block the very command that it waits for.
+type lease struct {
+	config Config
+	folder *folder
+	idle   *time.Timer
+	// inFlight is held for reading by each request, and for writing to close the server.
+	inFlight sync.RWMutex
+
+	mutex sync.Mutex
+	// server is nil while the folder is let go.
+	server  *Server
+	ended   bool
+	failure error
+}
+
+func (l *lease) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	l.inFlight.RLock()
+	defer l.idle.Reset(leaseIdleTime)
+	defer l.inFlight.RUnlock()
+	server, err := l.renew(r.Context())
+	if err != nil {
+		described := iam.AsError(err)
+		(&call{writer: w, protocol: wire.S3}).refuse(described.Code, wire.FailureOf(wire.S3, described))
+		return
+	}
+	server.ServeHTTP(w, r)
+}
+
+func (l *lease) renew(ctx context.Context) (server *Server, err error) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if l.server == nil && !l.ended {
+		l.server, _, err = takeTurn(ctx, l.config, l.folder)
+	}
+	if l.server == nil && err == nil {
+		err = iam.Errorf(iam.NotReady, "a server has taken over the data folder %s; run the command again", l.folder.directory)
+	}
+	return l.server, err
+}
+
+func (l *lease) lapse() {
+	if l.inFlight.TryLock() {
+		defer l.inFlight.Unlock()
+		l.letGo()
+	}
+}
+
+func (l *lease) letGo() {
+	if l.server != nil {
+		l.server, l.failure = nil, errors.Join(l.failure, l.server.Close())
+	}
+}
+
+func (l *lease) end() error {
+	l.inFlight.Lock()
+	defer l.inFlight.Unlock()
+	l.ended = true
+	l.letGo()
+	return l.failure
 }

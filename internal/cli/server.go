@@ -1,0 +1,211 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/rcadm/rcadm/internal/textfile"
+	"github.com/rcadm/rcadm/internal/ui"
+	"github.com/rcadm/rcadm/pkg/iam"
+	"github.com/rcadm/rcadm/pkg/server"
+)
+
+const defaultAddress = "127.0.0.1:9000"
+
+func (a *app) serverCommand() *cobra.Command {
+	command := noun("server", "Run the bundled STS and IAM server",
+		a.serverRunCommand(),
+	)
+	command.Long = `Run the bundled STS and IAM server until it is interrupted. It speaks the admin APIs of both MinIO and RustFS.
+
+Root's credentials come from RCADM_ROOT_USER and RCADM_ROOT_PASSWORD; without them they are generated
+and kept in the data folder. Each flag can also be set by RCADM_<NAME>.`
+	command.Example = `  rcadm server
+  rcadm server --address :9443 --tls-cert cert.pem --tls-key key.pem --audit-log audit.jsonl
+` + command.Example
+	flags := command.Flags()
+	settingFlag(flags, "address", "listen on this `HOST:PORT`; port 0 picks a free one (default "+defaultAddress+")")
+	settingFlag(flags, "data-dir", "keep the state in this `FOLDER` (default: the user's data directory)")
+	settingFlag(flags, "tls-cert", "serve TLS with the certificate chain in this PEM `FILE`")
+	settingFlag(flags, "tls-key", "the certificate's private key, in a PEM `FILE`")
+	flags.Bool("allow-plain-http", false, "listen beyond loopback without TLS, as behind a proxy")
+	declareServingFlags(command.PersistentFlags())
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		if err := a.settings.Bind(command.Flags()); err != nil {
+			return err
+		}
+		return a.serve(command.Context())
+	}
+	return command
+}
+
+// declareServingFlags declares what a throw-away server takes too. servingConfig reads them.
+func declareServingFlags(flags *pflag.FlagSet) {
+	settingFlag(flags, "audit-log", "append a line of JSON to this `FILE` for every change, sign-in and refusal; - is stderr")
+}
+
+// settingValue is a flag that is read through the settings, so that its variable counts too. It is never empty.
+type settingValue string
+
+func (v *settingValue) String() string { return string(*v) }
+func (v *settingValue) Type() string   { return "string" }
+
+func (v *settingValue) Set(text string) error {
+	if *v = settingValue(text); text == "" {
+		return errEmptyFlag()
+	}
+	return nil
+}
+
+func settingFlag(flags *pflag.FlagSet, name, usage string) { flags.Var(new(settingValue), name, usage) }
+
+// servingConfig is what every bundled server is given, wherever it keeps its state.
+func (a *app) servingConfig() (settings server.Config, err error) {
+	settings = server.Config{RootUser: a.settings.Text("root-user"), Version: version()}
+	if settings.RootPassword, err = a.settings.Secret("root-password"); err != nil {
+		return settings, err
+	}
+	if (settings.RootUser == "") != (settings.RootPassword == "") {
+		return settings, iam.Errorf(iam.InvalidInput, "only one of RCADM_ROOT_USER and RCADM_ROOT_PASSWORD is set").
+			WithHint("Set both, or neither to have root's credentials generated.")
+	}
+	switch path := a.settings.Text("audit-log"); path {
+	case "":
+	case "-":
+		settings.AuditLog = a.stderr
+	default:
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+		if err != nil {
+			return settings, iam.Errorf(iam.InvalidInput, "cannot write the audit log: %w", err)
+		}
+		settings.AuditLog, a.cleanups = file, append(a.cleanups, file.Close)
+	}
+	return settings, nil
+}
+
+// folderConfig is servingConfig for the state that lasts, which `server` and --local share.
+func (a *app) folderConfig() (server.Config, error) {
+	settings, err := a.servingConfig()
+	if err != nil {
+		return settings, err
+	}
+	if settings.DataDir, err = a.settings.DataDir(); err != nil {
+		return settings, err
+	}
+	key, err := a.settings.Secret("sealing-key")
+	if key != "" {
+		settings.SealingKey, err = server.ParseSealingKey(key)
+	}
+	return settings, err
+}
+
+// serverLogger writes to stderr what is at least this grave, unless --debug or --quiet says otherwise.
+func (a *app) serverLogger(level slog.Level) *slog.Logger {
+	if a.settings.Debug() {
+		level = slog.LevelDebug
+	} else if a.output.quiet {
+		level = max(level, slog.LevelWarn)
+	}
+	if a.ui.JSON() {
+		return slog.New(slog.NewJSONHandler(a.stderr, &slog.HandlerOptions{Level: level}))
+	}
+	return slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: level}))
+}
+
+func (a *app) certificate() (*tls.Certificate, error) {
+	const pemLimit = 1 << 20
+	chainFile, keyFile := a.settings.Text("tls-cert"), a.settings.Text("tls-key")
+	if chainFile == "" && keyFile == "" {
+		return nil, nil
+	}
+	if chainFile == "" || keyFile == "" {
+		return nil, iam.Errorf(iam.InvalidInput, "--tls-cert and --tls-key go together")
+	}
+	chain, chainErr := textfile.Read(chainFile, pemLimit)
+	key, keyErr := textfile.Read(keyFile, pemLimit)
+	if err := cmp.Or(chainErr, keyErr); err != nil {
+		return nil, err
+	}
+	certificate, err := tls.X509KeyPair(chain, key)
+	if err != nil {
+		return nil, iam.Errorf(iam.InvalidInput, "cannot serve TLS with %s and %s: %w", chainFile, keyFile, err)
+	}
+	return &certificate, nil
+}
+
+func (a *app) serve(ctx context.Context) error {
+	settings, err := a.folderConfig()
+	if err != nil {
+		return err
+	}
+	settings.Logger, settings.AllowPlainHTTP = a.serverLogger(slog.LevelInfo), a.settings.Enabled("allow-plain-http")
+	if settings.Certificate, err = a.certificate(); err != nil {
+		return err
+	}
+	address, err := net.ResolveTCPAddr("tcp", cmp.Or(a.settings.Text("address"), defaultAddress))
+	if err != nil {
+		return iam.Errorf(iam.InvalidInput, "--address must be HOST:PORT: %w", err)
+	}
+	if err := settings.CheckAddress(address); err != nil {
+		return iam.AsError(err).WithHint("Give --tls-cert and --tls-key, or --allow-plain-http if a proxy or a private network protects it.")
+	}
+	opened, listener, err := a.openAndListen(ctx, settings, address)
+	if err != nil {
+		return err
+	}
+	if err := a.announce(ctx, settings, settings.URL(listener.Addr().(*net.TCPAddr)), opened.RootCredentials().AccessKey); err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	settings.Logger.Info("listening", "address", listener.Addr().String(), "tls", settings.Certificate != nil, "dataDir", settings.DataDir, "version", settings.Version)
+	if err = opened.Serve(ctx, listener); err == nil {
+		settings.Logger.Info("stopped")
+	}
+	return err
+}
+
+// openAndListen takes the folder before the port, so that a second server on one folder is told so.
+func (a *app) openAndListen(ctx context.Context, settings server.Config, address *net.TCPAddr) (*server.Server, net.Listener, error) {
+	opened, err := server.Open(ctx, settings)
+	if err != nil {
+		return nil, nil, err
+	}
+	a.cleanups = append(a.cleanups, opened.Close)
+	listener, err := net.ListenTCP("tcp", address)
+	if err != nil {
+		return nil, nil, iam.Errorf(iam.Failed, "%w", err).WithHint("Choose another with --address; port 0 picks a free one.")
+	}
+	return opened, listener, nil
+}
+
+// announce gives a script the address, which it may have left to the system.
+func (a *app) announce(ctx context.Context, settings server.Config, endpoint, rootUser string) error {
+	result := struct {
+		Endpoint string `json:"endpoint"`
+		DataDir  string `json:"dataDir"`
+		RootUser string `json:"rootUser"`
+		// RootFile is null when root's credentials were given.
+		RootFile *string `json:"rootFile"`
+	}{endpoint, settings.DataDir, rootUser, nil}
+	password := "as given"
+	if settings.RootUser == "" {
+		result.RootFile = new(filepath.Join(settings.DataDir, server.RootFile))
+		password = "in " + *result.RootFile
+	}
+	return a.ui.Print(ctx, result, func() {
+		a.ui.Fields(
+			ui.Field{Label: "Endpoint", Value: ui.Cell{Text: endpoint, Tone: ui.Strong}},
+			ui.Field{Label: "Data folder", Value: ui.Text(settings.DataDir)},
+			ui.Field{Label: "Root user", Value: ui.Text(rootUser)},
+			ui.Field{Label: "Root password", Value: ui.Cell{Text: password, Tone: ui.Muted}},
+		)
+	})
+}
