@@ -1,6 +1,7 @@
 package peertest
 
 import (
+	"bytes"
 	"os"
 	"os/exec"
 	"testing"
@@ -66,4 +67,14 @@ func Stores() map[policy.Dialect]Starter {
 		stores[policy.RustFS] = RustFS
 	}
 	return stores
+}
+
+// RustFSIsBeta8 reports whether RustFSVariable names 1.0.0-beta.8, which lacks routes and checks of later releases.
+func RustFSIsBeta8(tb testing.TB) bool {
+	tb.Helper()
+	version, err := exec.Command(os.Getenv(RustFSVariable), "--version").Output()
+	if err != nil {
+		tb.Fatalf("asking RustFS for its version: %v", err)
+	}
+	return bytes.Contains(version, []byte("1.0.0-beta.8"))
 }

@@ -225,6 +225,9 @@ func (a *archiveReader) mapGroup(name string, entry archivedMapping) (err error)
 }
 
 func (a *archiveReader) addKey(accessKey string, entry archivedKey) error {
+	if entry.Parent == BuriedSessionParent {
+		return nil
+	}
 	if entry.AccessKey != accessKey {
 		return fmt.Errorf("its accessKey field says %.256q", entry.AccessKey)
 	}

@@ -105,3 +105,7 @@ func Expiry(expiration *time.Time) *time.Time {
 	}
 	return new(expiration.UTC().Truncate(time.Second))
 }
+
+// BuriedSessionParent owns the dead keys that stand in for revoked sessions on a MinIO that cannot revoke them.
+// No user can have this name.
+const BuriedSessionParent = "revoked=session"

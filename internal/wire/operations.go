@@ -83,6 +83,8 @@ var (
 	GetAccessKey = Operation[None, KeyInfo]{Method: http.MethodGet, Path: "info-access-key", SealedReply: true}
 	// accessKey
 	GetSession = Operation[None, KeyInfo]{Method: http.MethodGet, Path: "temporary-account-info", SealedReply: true}
+	// user, fullRevoke=true
+	RevokeSessions = Operation[None, None]{Method: http.MethodPost, Path: "revoke-tokens/builtin", NoContent: true}
 
 	GetAccount = Operation[None, AccountInfo]{Method: http.MethodGet, Path: "accountinfo"}
 

@@ -201,5 +201,8 @@ func (c *Client) RemoveUser(ctx context.Context, name string) error {
 	if _, err := c.User(ctx, name); err != nil {
 		return err
 	}
+	if err := c.endSessionsBeforeRemoval(ctx, name); err != nil {
+		return err
+	}
 	return send(ctx, c, wire.RemoveUser, byAccessKey(name), wire.None{})
 }
