@@ -84,11 +84,38 @@ func (c *Client) PutPolicies(ctx context.Context, holder Holder, names []string)
 	if i := slices.IndexFunc(names, func(name string) bool { return name == "" || strings.Contains(name, ",") }); i >= 0 {
 		return iam.CheckPolicyName(names[i])
 	}
-	return send(ctx, c, wire.SetPolicies, url.Values{
+	err := send(ctx, c, wire.SetPolicies, url.Values{
 		"policyName":  {strings.Join(iam.NameSet(names), ",")},
 		"userOrGroup": {cmp.Or(holder.User, holder.Group)},
 		"isGroup":     {strconv.FormatBool(holder.Group != "")},
 	}, wire.None{})
+	if dialect, _ := c.Dialect(ctx); dialect == policy.MinIO && errors.Is(err, iam.NoSuchUser) && c.isDisabled(ctx, holder.User) {
+		return c.importPolicies(ctx, holder.User, names)
+	}
+	return err
+}
+
+// importPolicies reaches a disabled user on MinIO, whose other routes take it for a missing one.
+// Enabling it for a moment would let it in.
+func (c *Client) importPolicies(ctx context.Context, user string, names []string) error {
+	if err := c.checkPoliciesExist(ctx, names); err != nil {
+		return err
+	}
+	mapping := iam.NewState()
+	mapping.Users[user] = iam.User{Name: user, Policies: iam.NameSet(names)}
+	archive, err := wire.WriteArchive(mapping)
+	if err != nil {
+		return err
+	}
+	if err := send(ctx, c, wire.ImportIAM, nil, wire.Raw(archive)); err != nil {
+		return iam.AsError(err).WithHint("MinIO changes the policies of a disabled user only by an import, which needs admin:ImportIAM.")
+	}
+	// An import reports success whatever became of its entries.
+	stored, err := c.User(ctx, user)
+	if err == nil && !slices.Equal(stored.Policies, iam.NameSet(names)) {
+		err = iam.Errorf(iam.Failed, "MinIO did not change the policies of the disabled user %q", user)
+	}
+	return err
 }
 
 type holding struct {

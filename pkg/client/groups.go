@@ -22,7 +22,22 @@ func (c *Client) Group(ctx context.Context, name string) (iam.Group, error) {
 	if err != nil {
 		return iam.Group{}, err
 	}
-	return iam.Group{Name: name, Status: info.Status, Members: iam.NameSet(info.Members), Policies: wire.SplitNames(info.Policy)}, nil
+	group := iam.Group{Name: name, Status: info.Status, Members: iam.NameSet(info.Members), Policies: wire.SplitNames(info.Policy)}
+	if group.Status != iam.Enabled && len(group.Policies) == 0 {
+		group.Policies, err = c.policiesOfDisabledGroup(ctx, name)
+	}
+	return group, err
+}
+
+// policiesOfDisabledGroup takes a second look, since MinIO describes a disabled group as having none.
+func (c *Client) policiesOfDisabledGroup(ctx context.Context, name string) ([]string, error) {
+	entities, err := get(ctx, c, wire.PolicyEntities, url.Values{"group": {name}})
+	for _, mapping := range entities.GroupMappings {
+		if mapping.Group == name {
+			return iam.NameSet(mapping.Policies), nil
+		}
+	}
+	return []string{}, err
 }
 
 // GroupNames returns the name of every group, sorted, in one request.

@@ -49,25 +49,26 @@ func (c *Client) keyInfo(ctx context.Context, accessKey string) (wire.KeyInfo, e
 	}
 	info, err := get(ctx, c, wire.GetServiceAccount, byAccessKey(accessKey))
 	switch {
+	case errors.Is(err, iam.ErrNotFound), errors.Is(err, iam.AccessDenied), errors.Is(err, iam.Failed):
+		// A user's name gets a 403 from MinIO and a 500 from RustFS.
+		if errors.Is(err, iam.ErrNotFound) {
+			err = noSuchKey(accessKey)
+		}
+		return info, cmp.Or(c.refuseUserName(ctx, accessKey), err)
 	case err != nil:
-		return info, c.explainKeyFailure(ctx, accessKey, err)
+		return info, err
 	case !info.ImpliedPolicy && info.Policy == "":
 		return info, iam.Errorf(iam.UnexpectedReply, "%s says that the key %s has a policy of its own, but did not send it", c.endpoint, accessKey)
 	}
 	return info, nil
 }
 
-// explainKeyFailure sees through the 403 (MinIO) and 500 (RustFS) that answer a user's name given as a key.
-func (c *Client) explainKeyFailure(ctx context.Context, accessKey string, err error) error {
-	if errors.Is(err, iam.ErrNotFound) {
-		return noSuchKey(accessKey)
+// refuseUserName fails if what was given as an access key is the name of a user.
+func (c *Client) refuseUserName(ctx context.Context, accessKey string) error {
+	if _, err := c.User(ctx, accessKey); err == nil {
+		return noSuchKey(accessKey).WithHint("That is a user. See its keys with: rcadm service-account list --user %s", accessKey)
 	}
-	if errors.Is(err, iam.AccessDenied) || errors.Is(err, iam.Failed) {
-		if _, userErr := c.User(ctx, accessKey); userErr == nil {
-			return noSuchKey(accessKey).WithHint("That is a user. See its keys with: rcadm service-account list --user %s", accessKey)
-		}
-	}
-	return err
+	return nil
 }
 
 // KeyList is one user's service accounts, sorted by access key.
@@ -132,20 +133,15 @@ func (c *Client) RemoveServiceAccount(ctx context.Context, accessKey string) err
 	if err := named("access key", accessKey); err != nil {
 		return err
 	}
-	dialect, err := c.Dialect(ctx)
-	if err != nil {
+	// The real servers answer success, and remove nothing, when they are given a user's name.
+	if err := c.refuseUserName(ctx, accessKey); err != nil {
 		return err
 	}
-	if dialect == policy.RustFS {
-		// RustFS answers success, and removes nothing, when it is given a user's name.
-		if _, err := c.keyInfo(ctx, accessKey); unlessDenied(err) != nil {
-			return err
-		}
+	err := send(ctx, c, wire.RemoveServiceAccount, byAccessKey(accessKey), wire.None{})
+	if errors.Is(err, iam.ErrNotFound) {
+		return noSuchKey(accessKey)
 	}
-	if err := send(ctx, c, wire.RemoveServiceAccount, byAccessKey(accessKey), wire.None{}); err != nil {
-		return c.explainKeyFailure(ctx, accessKey, err)
-	}
-	return nil
+	return err
 }
 
 // encodeKeyPolicy checks a policy for a key and returns it as the wire wants it. Nil stays nil.
