@@ -54,4 +54,9 @@ func (t *Token) Audiences() []string {
 	return audiences
 }
 
+// Clients returns the client ids that MinIO would accept the token for: its audiences and its authorized party.
+func (t *Token) Clients() []string {
+	return iam.Without(append(t.Audiences(), t.text("azp")), []string{""})
+}
+
 func (t *Token) claimNames() []string { return slices.Sorted(maps.Keys(t.Claims)) }

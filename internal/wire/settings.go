@@ -27,6 +27,12 @@ var (
 // AppliedHeader is "true" on the reply to a change of settings that needs no restart.
 const AppliedHeader = "X-Minio-Config-Applied"
 
+// RegionHeader carries MinIO's site region, if it has one, on each of its replies.
+const RegionHeader = "X-Amz-Bucket-Region"
+
+// UnknownRoleWords are in MinIO's refusal of a role ARN that it does not have. The code is that of any bad parameter.
+const UnknownRoleWords = "is not defined"
+
 // SettingsHelp describes a subsystem's keys, or, without a Subsystem, the subsystems.
 type SettingsHelp struct {
 	Subsystem       string    `json:"subSys"`

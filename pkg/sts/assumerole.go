@@ -25,14 +25,18 @@ type AssumeRole struct {
 
 // Retrieve implements aws.CredentialsProvider.
 func (a AssumeRole) Retrieve(ctx context.Context) (aws.Credentials, error) {
-	seconds, err := durationSeconds(a.Duration)
+	seconds, err := durationSeconds(a.Duration, MinDuration)
 	if err != nil {
 		return aws.Credentials{}, err
 	}
 	if a.Server.Credentials == nil {
 		return aws.Credentials{}, iam.Errorf(iam.InvalidInput, "AssumeRole needs credentials to sign with")
 	}
-	sessionPolicy, err := encodePolicy(ctx, a.Server, a.Policy)
+	admin, err := client.New(a.Server)
+	if err != nil {
+		return aws.Credentials{}, err
+	}
+	sessionPolicy, err := encodePolicy(ctx, admin, a.Policy)
 	if err != nil {
 		return aws.Credentials{}, err
 	}
@@ -46,19 +50,15 @@ func (a AssumeRole) Retrieve(ctx context.Context) (aws.Credentials, error) {
 		DurationSeconds: seconds, Policy: sessionPolicy,
 	})
 	if err != nil {
-		return aws.Credentials{}, a.explain(ctx, unwrapSDK(err))
+		return aws.Credentials{}, explainRefusal(ctx, admin, unwrapSDK(err))
 	}
 	return sessionFrom(output.Credentials)
 }
 
-// explain asks the admin API who the caller is, since MinIO answers every fault of AssumeRole with the same refusal.
-func (a AssumeRole) explain(ctx context.Context, failure error) error {
+// explainRefusal asks the admin API who the caller is, since MinIO answers every fault of AssumeRole with the same refusal.
+func explainRefusal(ctx context.Context, admin *client.Client, failure error) error {
 	// RustFS 1.0.0-beta.8 sends its refusals as bad requests.
 	if !errors.Is(failure, iam.ErrRefused) && !errors.Is(failure, iam.InvalidInput) {
-		return failure
-	}
-	admin, err := client.New(a.Server)
-	if err != nil {
 		return failure
 	}
 	caller, err := admin.WhoAmI(ctx)

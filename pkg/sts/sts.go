@@ -19,6 +19,7 @@ import (
 	awssts "github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/aws-sdk-go-v2/service/sts/types"
 
+	"github.com/rcadm/rcadm/internal/timespec"
 	"github.com/rcadm/rcadm/internal/transport"
 	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
@@ -82,24 +83,20 @@ func unwrapSDK(err error) error {
 }
 
 // durationSeconds checks a duration. Zero leaves it to the server.
-func durationSeconds(duration time.Duration) (*int32, error) {
+func durationSeconds(duration, least time.Duration) (*int32, error) {
 	if duration == 0 {
 		return nil, nil
 	}
-	if duration < MinDuration || duration > MaxDuration {
-		return nil, iam.Errorf(iam.InvalidInput, "a session cannot last %s: ask for 15 minutes to 365 days", duration)
+	if duration < least || duration > MaxDuration {
+		return nil, iam.Errorf(iam.InvalidInput, "a session cannot last %s: ask for %s to 365d", duration, timespec.Approximate(least))
 	}
 	return new(int32(math.Floor(duration.Seconds()))), nil
 }
 
 // encodePolicy checks a session policy against the server that will read it. Nil stays nil.
-func encodePolicy(ctx context.Context, server client.Config, document *policy.Document) (*string, error) {
+func encodePolicy(ctx context.Context, admin *client.Client, document *policy.Document) (*string, error) {
 	if document == nil {
 		return nil, nil
-	}
-	admin, err := client.New(server)
-	if err != nil {
-		return nil, err
 	}
 	if err := cmp.Or(iam.CheckPolicySize(document, iam.MaxSessionPolicySize), admin.CheckPolicy(ctx, document)); err != nil {
 		return nil, err

@@ -1,0 +1,220 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/rcadm/rcadm/internal/wire"
+	"github.com/rcadm/rcadm/pkg/iam"
+	"github.com/rcadm/rcadm/pkg/policy"
+)
+
+// Provider is an OpenID provider that a server trusts. Its ClientSecret is empty: servers never return it.
+type Provider struct {
+	iam.OpenIDProvider
+	// ARN is empty for a provider that reads claims.
+	ARN string `json:"roleArn"`
+	// Fixed is true when the server's flags or environment set it, so that no request can.
+	Fixed bool `json:"fixed"`
+}
+
+// providerListing is the providers, with what a change of one must know.
+type providerListing struct {
+	dialect   policy.Dialect
+	providers []Provider
+	region    string
+	// stored is RustFS's own form of each, and pending says that it has not yet restarted with them.
+	stored  map[string]wire.ProviderConfig
+	pending bool
+}
+
+func (l providerListing) find(name string) (Provider, bool) {
+	if i := slices.IndexFunc(l.providers, func(p Provider) bool { return p.Name == name }); i >= 0 {
+		return l.providers[i], true
+	}
+	return Provider{}, false
+}
+
+// Providers returns the OpenID providers, sorted by name. MinIO reports those in force, and RustFS those
+// that it will have after a restart; restartRequired says that RustFS still runs with others.
+func (c *Client) Providers(ctx context.Context) (providers []Provider, restartRequired bool, err error) {
+	listing, err := c.providers(ctx)
+	return listing.providers, listing.pending, err
+}
+
+func (c *Client) providers(ctx context.Context) (listing providerListing, err error) {
+	if listing.dialect, err = c.Dialect(ctx); err != nil {
+		return listing, err
+	}
+	var site siteSettings
+	if listing.dialect == policy.MinIO {
+		site, err = c.settings(ctx, wire.OpenIDSubsystem)
+	} else {
+		var list wire.ProviderList
+		list, err = get(ctx, c, wire.ListProviders, nil)
+		listing.stored, listing.pending = map[string]wire.ProviderConfig{}, list.RestartRequired
+		for _, view := range list.Providers {
+			setting := view.Setting(view.Name)
+			setting.Fixed = !view.Editable
+			site.settings, listing.stored[view.Name] = append(site.settings, setting), view.ProviderConfig
+		}
+	}
+	listing.providers, listing.region = []Provider{}, site.region
+	for _, setting := range site.settings {
+		if provider := setting.Provider(listing.dialect); provider.ConfigURL != "" {
+			listing.providers = append(listing.providers, describeProvider(provider, site.region, setting.Fixed))
+		}
+	}
+	slices.SortFunc(listing.providers, func(a, b Provider) int { return strings.Compare(a.Name, b.Name) })
+	return listing, err
+}
+
+// describeProvider spells a provider the same whichever server holds it.
+func describeProvider(provider iam.OpenIDProvider, region string, fixed bool) Provider {
+	provider.ClientSecret, provider.ConfigURL, provider.Status = "", provider.DiscoveryURL(), cmp.Or(provider.Status, iam.Enabled)
+	provider.RolePolicies, provider.Claims, provider.OtherAudiences = iam.NameSet(provider.RolePolicies), iam.NameSet(provider.Claims), iam.NameSet(provider.OtherAudiences)
+	return Provider{provider, provider.RoleARN(region), fixed}
+}
+
+// toChange lists the providers before a change to one of them, and refuses a change that cannot be made.
+func (c *Client) toChange(ctx context.Context, name string, options SettingOptions) (providerListing, error) {
+	if err := iam.CheckLabel("provider name", name); err != nil {
+		return providerListing{}, err
+	}
+	if name == "_" {
+		return providerListing{}, iam.Errorf(iam.InvalidInput, "the provider that MinIO calls _ is named %s here", iam.DefaultProvider)
+	}
+	listing, err := c.providers(ctx)
+	switch before, _ := listing.find(name); {
+	case err != nil:
+	case before.Fixed:
+		err = errFixed("the provider " + name)
+	case options.Restart && listing.dialect == policy.RustFS:
+		err = iam.Errorf(iam.Unsupported, "RustFS cannot restart itself: asked to, it stops, or does nothing").
+			WithHint("Leave out --restart, and restart it through whatever runs it.")
+	}
+	return listing, err
+}
+
+// SetProvider adds or replaces an OpenID provider. With neither Claims nor RolePolicies it reads iam.DefaultClaims,
+// or, on MinIO, which reads one claim, the first of them. An empty ClientSecret keeps the old one.
+func (c *Client) SetProvider(ctx context.Context, provider iam.OpenIDProvider, options SettingOptions) (Provider, SettingChange, error) {
+	if err := provider.Check(); err != nil {
+		return Provider{}, SettingChange{}, err
+	}
+	var listing providerListing
+	err := together(
+		func() (err error) { listing, err = c.toChange(ctx, provider.Name, options); return err },
+		func() error { return c.checkPoliciesExist(ctx, provider.RolePolicies) },
+	)
+	if err != nil {
+		return Provider{}, SettingChange{}, err
+	}
+	if len(provider.RolePolicies) == 0 && len(provider.Claims) == 0 {
+		if provider.Claims = iam.DefaultClaims(); listing.dialect == policy.MinIO {
+			provider.Claims = provider.Claims[:1]
+		}
+	}
+	before, _ := listing.find(provider.Name)
+	after := describeProvider(provider, listing.region, false)
+	change := SettingChange{Changed: !reflect.DeepEqual(before, after) || provider.ClientSecret != ""}
+	desired := after.OpenIDProvider
+	desired.ClientSecret = provider.ClientSecret
+
+	if listing.dialect == policy.MinIO {
+		change.RestartRequired, err = change.Changed, c.setMinIOProvider(ctx, desired)
+	} else if change.RestartRequired = listing.pending; change.Changed {
+		change.RestartRequired, err = c.putProvider(ctx, listing, desired)
+	}
+	if err != nil {
+		return Provider{}, SettingChange{}, err
+	}
+	change, err = c.putInForce(ctx, change, options, func(ctx context.Context) (bool, error) {
+		listing, err := c.providers(ctx)
+		now, _ := listing.find(provider.Name)
+		known, roleErr := c.knowsRole(ctx, now.ARN)
+		return (known || now.Status == iam.Disabled) && reflect.DeepEqual(now, after), cmp.Or(err, roleErr)
+	})
+	return after, change, err
+}
+
+func (c *Client) setMinIOProvider(ctx context.Context, provider iam.OpenIDProvider) error {
+	switch {
+	case len(provider.Claims) > 1:
+		return iam.Errorf(iam.Unsupported, "MinIO reads policy names from one claim only")
+	case provider.PolicyPrefix != "":
+		return iam.Errorf(iam.Unsupported, "MinIO cannot put a prefix before the policy names in a claim").WithHint("Use a role policy there.")
+	case provider.Issuer != "":
+		return iam.Errorf(iam.Unsupported, "MinIO never checks a token's issuer, so it cannot be given one")
+	case len(provider.OtherAudiences) > 0:
+		return iam.Errorf(iam.Unsupported, "MinIO takes a token with any other audiences, so it cannot be given a list of them")
+	}
+	setting := wire.MinIOProviderSetting(provider)
+	_, err := c.sendSetting(ctx, wire.SetSettings, setting)
+	// MinIO demands a secret that only its console would use. Its complaint is the one sign that it holds none to keep.
+	if err != nil && strings.Contains(err.Error(), "'client_secret' is not optional") {
+		setting.Values["client_secret"] = "unused"
+		_, err = c.sendSetting(ctx, wire.SetSettings, setting)
+	}
+	return err
+}
+
+// putProvider serves RustFS and the bundled server.
+func (c *Client) putProvider(ctx context.Context, listing providerListing, provider iam.OpenIDProvider) (restartRequired bool, err error) {
+	if provider.ClientSecret != "" && !c.Confidential() {
+		return false, iam.Errorf(iam.Unsupported, "this route is never encrypted, so the client secret would cross the network in clear").
+			WithHint("Use https, or leave the secret out: only a web console needs it.")
+	}
+	old, existed := listing.stored[provider.Name]
+	config := wire.ProviderConfigOf(provider)
+	config.ConsoleLogin = old.ConsoleLogin
+	reply, err := call(ctx, c, wire.PutProvider.For(provider.Name), nil, config)
+	if err != nil || provider.Issuer == "" {
+		return reply.RestartRequired, err
+	}
+	// RustFS 1.0.0-beta.8 drops the issuer without a word.
+	if listing, err = c.providers(ctx); err != nil || listing.stored[provider.Name].Issuer != "" {
+		return reply.RestartRequired, err
+	}
+	if existed {
+		err = send(ctx, c, wire.PutProvider.For(provider.Name), nil, old)
+	} else {
+		err = send(ctx, c, wire.RemoveProvider.For(provider.Name), nil, wire.None{})
+	}
+	return false, cmp.Or(err, error(iam.Errorf(iam.Unsupported, "this release of RustFS cannot be given an issuer; the change was undone")))
+}
+
+// RemoveProvider removes an OpenID provider, or fails with iam.NotFound.
+func (c *Client) RemoveProvider(ctx context.Context, name string, options SettingOptions) (SettingChange, error) {
+	listing, err := c.toChange(ctx, name, options)
+	if err != nil {
+		return SettingChange{}, err
+	}
+	_, listed := listing.find(name)
+	missing := iam.Errorf(iam.NotFound, "there is no provider %q", name).WithHint("See them with: rcadm oidc list")
+	if listing.dialect != policy.MinIO {
+		if !listed {
+			return SettingChange{}, missing
+		}
+		reply, err := get(ctx, c, wire.RemoveProvider.For(name), nil)
+		return SettingChange{Changed: err == nil, RestartRequired: reply.RestartRequired}, err
+	}
+
+	// MinIO lists what is in force and removes what is stored; between restarts a provider can be either alone.
+	_, err = c.sendSetting(ctx, wire.ResetSettings, wire.ProviderSetting(name))
+	stored := err == nil && (listed || name != iam.DefaultProvider)
+	switch {
+	case err != nil && !strings.Contains(err.Error(), "already deleted"):
+		return SettingChange{}, err
+	case !stored && !listed:
+		return SettingChange{}, missing
+	}
+	return c.putInForce(ctx, SettingChange{Changed: stored, RestartRequired: listed}, options, func(ctx context.Context) (bool, error) {
+		listing, err := c.providers(ctx)
+		_, still := listing.find(name)
+		return !still, err
+	})
+}

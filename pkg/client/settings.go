@@ -1,0 +1,147 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/rcadm/rcadm/internal/wire"
+	"github.com/rcadm/rcadm/pkg/iam"
+	"github.com/rcadm/rcadm/pkg/policy"
+)
+
+// SettingChange is what came of changing a plugin or provider.
+type SettingChange struct {
+	Changed bool `json:"changed"`
+	// RestartRequired is true while the server runs with the old setting. MinIO also reports the old one until then.
+	RestartRequired bool `json:"restartRequired"`
+	Restarted       bool `json:"restarted"`
+}
+
+// SettingOptions says how a change is put into force.
+type SettingOptions struct {
+	// Restart restarts MinIO if it needs that, and waits. The bundled server never needs it.
+	// RustFS cannot restart itself, so there it is refused before anything changes.
+	Restart bool
+}
+
+// siteSettings is a subsystem's settings, and the region that role ARNs hold.
+type siteSettings struct {
+	settings []wire.Setting
+	region   string
+}
+
+func (c *Client) settings(ctx context.Context, subsystem string) (site siteSettings, err error) {
+	var text wire.Raw
+	err = together(
+		func() (err error) {
+			text, err = get(ctx, c, wire.GetSettings, url.Values{"key": {subsystem}})
+			return err
+		},
+		func() (err error) { site.region, err = c.siteRegion(ctx); return err },
+	)
+	if err != nil {
+		return site, err
+	}
+	if site.settings, err = wire.ParseSettings(string(text)); err != nil {
+		return site, iam.Errorf(iam.UnexpectedReply, "%s sent settings that cannot be read: %w", c.endpoint, err)
+	}
+	return site, nil
+}
+
+// siteRegion returns the region in the server's role ARNs, which is usually empty.
+func (c *Client) siteRegion(ctx context.Context) (string, error) {
+	if dialect, err := c.Dialect(ctx); err != nil || dialect != policy.MinIO {
+		return "", err
+	}
+	// The header knows of MINIO_REGION, which the site's settings do not show.
+	request, err := c.endpoint.NewRequest(ctx, http.MethodGet, "/minio/health/live", nil, nil)
+	if err != nil {
+		return "", err
+	}
+	reply, err := c.endpoint.Send(request, false)
+	return reply.Header.Get(wire.RegionHeader), err
+}
+
+// sendSetting sets or resets a setting, and says whether that is in force already.
+func (c *Client) sendSetting(ctx context.Context, operation wire.Operation[wire.Raw, wire.None], setting wire.Setting) (applied bool, err error) {
+	dialect, err := c.Dialect(ctx)
+	if err == nil && dialect == policy.MinIO {
+		err = setting.CheckForMinIO()
+	}
+	if err != nil {
+		return false, err
+	}
+	line, err := setting.Encode()
+	if err != nil {
+		return false, err
+	}
+	reply, err := exchange(ctx, c, operation, nil, wire.Raw(line))
+	return reply.Header.Get(wire.AppliedHeader) == "true", err
+}
+
+func errFixed(what string) error {
+	return iam.Errorf(iam.Conflict, "%s is set by the server's flags or environment, which no request overrides", what).WithHint("Change it there.")
+}
+
+const (
+	restartLimit = 2 * time.Minute
+	// restartPause also lets the old process stop answering, when all that changed is a secret that cannot be read back.
+	restartPause = 250 * time.Millisecond
+)
+
+// putInForce restarts MinIO if the change needs that and it was asked for, and waits until inForce says so.
+func (c *Client) putInForce(ctx context.Context, change SettingChange, options SettingOptions, inForce func(context.Context) (bool, error)) (SettingChange, error) {
+	if !change.RestartRequired || !options.Restart {
+		return change, nil
+	}
+	reply, err := get(ctx, c, wire.ControlService, url.Values{"action": {"restart"}, "type": {"2"}})
+	for _, node := range reply.Results {
+		if node.Error != "" && err == nil {
+			err = iam.Errorf(iam.Failed, "%s: %s", node.Host, node.Error)
+		}
+	}
+	if err != nil {
+		return change, iam.Errorf(iam.AsError(err).Code, "the setting is saved, but the restart failed: %w", err)
+	}
+	waiting, stop := context.WithTimeout(ctx, restartLimit)
+	defer stop()
+	for pause := restartPause; ; pause = restartPause / 5 {
+		select {
+		case <-time.After(pause):
+		case <-waiting.Done():
+			if ctx.Err() != nil {
+				return change, ctx.Err()
+			}
+			return change, iam.Errorf(iam.Unreachable, "the setting is saved, but %s was not back with it after %s", c.endpoint, restartLimit).WithHint("Read the server's log.")
+		}
+		// While it starts, MinIO may refuse good credentials, so no failure is final.
+		if c.Ready(waiting) == nil {
+			if done, err := inForce(waiting); done && err == nil {
+				return SettingChange{Changed: change.Changed, Restarted: true}, nil
+			}
+		}
+	}
+}
+
+// knowsRole reports whether MinIO has loaded a role, which it does a moment after it reports itself ready.
+// It looks at the role before the token, so a sign-in with none that is valid tells.
+func (c *Client) knowsRole(ctx context.Context, roleARN string) (bool, error) {
+	if roleARN == "" {
+		return true, nil
+	}
+	query := url.Values{"Action": {"AssumeRoleWithWebIdentity"}, "Version": {wire.STSVersion}, "RoleArn": {roleARN}, "WebIdentityToken": {"rcadm-probe"}}
+	request, err := c.endpoint.NewRequest(ctx, http.MethodPost, "/", query, nil)
+	if err != nil {
+		return false, err
+	}
+	reply, err := c.endpoint.Send(request, true)
+	if err != nil {
+		return false, err
+	}
+	failure := c.endpoint.Failure(reply)
+	return !errors.Is(failure, iam.NotReady) && !strings.Contains(failure.Message, wire.UnknownRoleWords), nil
+}
