@@ -62,7 +62,7 @@ type Authority struct {
 
 // Open checks that the store is one that this build and this key can read. It marks an empty store as its own.
 func Open(ctx context.Context, config Config) (*Authority, error) {
-	if err := CheckFixed(config.Fixed); err != nil {
+	if err := checkFixed(config.Fixed); err != nil {
 		return nil, err
 	}
 	a := &Authority{

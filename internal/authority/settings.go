@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	actionConfigure = "admin:ConfigUpdate"
+	// ActionConfigure is the right to read and to change settings.
+	ActionConfigure = "admin:ConfigUpdate"
 	// maxSettings bounds the work of choosing a provider, which anyone can ask for.
 	maxSettings    = 100
 	maxSettingSize = 32 << 10
@@ -34,9 +35,12 @@ func SettingsHelp(subsystem string) (wire.SettingsHelp, error) {
 	}
 }
 
-// CheckFixed says whether a server may start with these settings. It contacts nobody.
-func CheckFixed(settings []wire.Setting) error {
-	for _, setting := range settings {
+// checkFixed says whether a server may start with these settings. It contacts nobody.
+func checkFixed(settings []wire.Setting) error {
+	for i, setting := range settings {
+		if slices.ContainsFunc(settings[:i], func(earlier wire.Setting) bool { return earlier.Name() == setting.Name() }) {
+			return iam.Errorf(iam.InvalidInput, "%s is given twice", setting.Name())
+		}
 		if err := cmp.Or(checkSetting(setting), checkDistinct(setting, settings)); err != nil {
 			return fmt.Errorf("%s: %w", setting.Name(), err)
 		}
@@ -117,7 +121,7 @@ func (r *records) settings(prefix string) []wire.Setting {
 func (a *Authority) Settings(ctx context.Context, caller *Caller, subsystem string) ([]wire.Setting, error) {
 	return query(ctx, a, caller, subsystem, func(o operation) ([]wire.Setting, error) {
 		_, unknown := SettingsHelp(subsystem)
-		if err := cmp.Or(o.require(actionConfigure), unknown); err != nil {
+		if err := cmp.Or(o.require(ActionConfigure), unknown); err != nil {
 			return nil, err
 		}
 		settings := o.settings(subsystem)
@@ -200,7 +204,7 @@ func checkDistinct(setting wire.Setting, others []wire.Setting) error {
 
 func (o operation) changeable(named wire.Setting, expected Existence) (setting wire.Setting, exists bool, err error) {
 	_, unknown := SettingsHelp(named.Subsystem)
-	if err := cmp.Or(o.require(actionConfigure), unknown); err != nil {
+	if err := cmp.Or(o.require(ActionConfigure), unknown); err != nil {
 		return setting, false, err
 	}
 	if named.Target != "" {

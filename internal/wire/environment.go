@@ -8,15 +8,27 @@ import (
 	"github.com/rcadm/rcadm/pkg/iam"
 )
 
+// StartVariable returns the variable from which the bundled server takes a key when it starts.
+func StartVariable(subsystem, key string) string {
+	vendor := "MINIO_"
+	if subsystem == OpenIDSubsystem {
+		vendor = "RUSTFS_"
+	}
+	return vendor + strings.ToUpper(subsystem+"_"+key)
+}
+
 // EnvironmentSettings returns, in no order, the plugin and the providers that MINIO_IDENTITY_PLUGIN_*
 // and RUSTFS_IDENTITY_OPENID_* describe. Empty variables count as unset.
 func EnvironmentSettings(environ []string) ([]Setting, error) {
-	families := map[string]SettingsHelp{"MINIO_IDENTITY_PLUGIN_": PluginHelp(), "RUSTFS_IDENTITY_OPENID_": OpenIDHelp()}
+	// MinIO has no such key, and people set its variable all the same.
+	plugin := PluginHelp()
+	plugin.Keys = append(plugin.Keys, KeyHelp{Key: "enable"})
+	families := []SettingsHelp{plugin, OpenIDHelp()}
 	found := map[string]Setting{}
 	for _, variable := range environ {
 		name, value, _ := strings.Cut(variable, "=")
-		for prefix, help := range families {
-			rest, ours := strings.CutPrefix(name, prefix)
+		for _, help := range families {
+			rest, ours := strings.CutPrefix(name, StartVariable(help.Subsystem, ""))
 			if !ours || value == "" {
 				continue
 			}

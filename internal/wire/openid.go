@@ -16,20 +16,20 @@ const OpenIDSubsystem = "identity_openid"
 // The operations on OpenID providers. RustFS has the oidc routes, MinIO the idp-config routes.
 var (
 	ListProviders  = Operation[None, ProviderList]{Method: http.MethodGet, Path: "oidc/config"}
-	PutProvider    = Operation[ProviderConfig, ProviderChange]{Method: http.MethodPut, Path: "oidc/config/{name}"}
-	RemoveProvider = Operation[None, ProviderChange]{Method: http.MethodDelete, Path: "oidc/config/{name}", Once: true}
+	PutProvider    = Operation[ProviderConfig, ProviderChange]{Method: http.MethodPut, Path: "oidc/config/"}
+	RemoveProvider = Operation[None, ProviderChange]{Method: http.MethodDelete, Path: "oidc/config/", Once: true}
 
 	ListIDPs = Operation[None, []IDPSummary]{Method: http.MethodGet, Path: "idp-config/openid", SealedReply: true}
-	GetIDP   = Operation[None, IDPConfig]{Method: http.MethodGet, Path: "idp-config/openid/{name}", SealedReply: true}
+	GetIDP   = Operation[None, IDPConfig]{Method: http.MethodGet, Path: "idp-config/openid/", SealedReply: true}
 	// The body is the pairs of a Setting.
-	AddIDP    = Operation[Raw, None]{Method: http.MethodPut, Path: "idp-config/openid/{name}", SealedRequest: true, Once: true}
-	UpdateIDP = Operation[Raw, None]{Method: http.MethodPost, Path: "idp-config/openid/{name}", SealedRequest: true}
-	RemoveIDP = Operation[None, None]{Method: http.MethodDelete, Path: "idp-config/openid/{name}", Once: true}
+	AddIDP    = Operation[Raw, None]{Method: http.MethodPut, Path: "idp-config/openid/", SealedRequest: true, Once: true}
+	UpdateIDP = Operation[Raw, None]{Method: http.MethodPost, Path: "idp-config/openid/", SealedRequest: true}
+	RemoveIDP = Operation[None, None]{Method: http.MethodDelete, Path: "idp-config/openid/", Once: true}
 )
 
-// For returns the operation with a name in its path.
+// For returns an operation whose path ends in a slash, with the name that follows it.
 func (o Operation[Request, Reply]) For(name string) Operation[Request, Reply] {
-	o.Path = strings.Replace(o.Path, "{name}", name, 1)
+	o.Path += name
 	return o
 }
 

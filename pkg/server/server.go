@@ -19,6 +19,7 @@ import (
 	"github.com/rcadm/rcadm/internal/sigv4"
 	"github.com/rcadm/rcadm/internal/store"
 	"github.com/rcadm/rcadm/pkg/iam"
+	"github.com/rcadm/rcadm/pkg/idplugin"
 )
 
 // Config says where a server keeps its state and how it runs. It needs a DataDir or a StoreURL.
@@ -34,6 +35,12 @@ type Config struct {
 	StoreURL string
 	// Upstream is where authorized S3 requests go. Without one the server has no buckets.
 	Upstream *Upstream
+
+	// Plugin and Providers are trusted beside those that requests set, and no request can change them.
+	Plugin    *idplugin.Config
+	Providers []iam.OpenIDProvider
+	// Outbound carries the calls to plugins and providers. The default trusts the system's certificates.
+	Outbound http.RoundTripper
 
 	// Certificate makes Serve speak TLS.
 	Certificate *tls.Certificate
@@ -139,7 +146,7 @@ func (s *Server) load(ctx context.Context) error {
 		return err
 	}
 	s.authority, err = authority.Open(ctx, authority.Config{
-		Store: s.store, Sealer: s.sealer, Root: authority.KeyPair(s.root),
+		Store: s.store, Sealer: s.sealer, Root: authority.KeyPair(s.root), Fixed: s.config.fixedSettings(), Outbound: s.config.Outbound,
 		AuditLog: s.config.AuditLog, Logger: s.config.Logger, Now: s.config.Now,
 	})
 	s.s3 = gateway.New(gateway.Config{
@@ -192,7 +199,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	if err := s.config.CheckAddress(listener.Addr()); err != nil {
 		return err
 	}
-	if err := s.advertise(listener.Addr()); err != nil {
+	if err := cmp.Or(s.logSources(ctx), s.advertise(listener.Addr())); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)

@@ -27,8 +27,10 @@ type stsAction func(*call) (wire.STSResult, error)
 
 func (s *Server) stsActions() map[string]stsAction {
 	return map[string]stsAction{
-		"AssumeRole":        s.assumeRole,
-		"GetCallerIdentity": s.callerIdentity,
+		"AssumeRole":                s.assumeRole,
+		customTokenAction:           s.assumeRoleWithCustomToken,
+		"AssumeRoleWithWebIdentity": s.assumeRoleWithWebIdentity,
+		"GetCallerIdentity":         s.callerIdentity,
 	}
 }
 
@@ -48,7 +50,7 @@ func (s *Server) serveSTS(c *call) error {
 		return iam.Errorf(iam.InvalidInput, "the action %.40q is not one that this server has", name)
 	}
 	c.origin.Operation = name
-	if c.query.Get("Version") != wire.STSVersion {
+	if c.query.Get("Version") != wire.STSVersion && (name != customTokenAction || c.query.Has("Version")) {
 		return iam.Errorf(iam.InvalidInput, "Version must be %s", wire.STSVersion)
 	}
 	result, err := action(c)

@@ -1,0 +1,63 @@
+package server
+
+import (
+	"context"
+
+	"github.com/rcadm/rcadm/internal/authority"
+	"github.com/rcadm/rcadm/internal/wire"
+	"github.com/rcadm/rcadm/pkg/iam"
+)
+
+// customTokenAction alone may leave out Version and RoleArn, as MinIO's description of it does.
+const customTokenAction = "AssumeRoleWithCustomToken"
+
+func (c *call) signIn(tokenParameter string, exchange func(context.Context, *authority.Origin, authority.SignIn) (authority.SignedIn, error)) (authority.SignedIn, error) {
+	request, err := c.sessionRequest()
+	if err != nil {
+		return authority.SignedIn{}, err
+	}
+	return exchange(c.ctx, &c.origin, authority.SignIn{Token: c.query.Get(tokenParameter), RoleARN: c.query.Get("RoleArn"), SessionRequest: request})
+}
+
+func (s *Server) assumeRoleWithCustomToken(c *call) (wire.STSResult, error) {
+	signedIn, err := c.signIn("Token", s.authority.AssumeRoleWithCustomToken)
+	return wire.STSResult{Credentials: c.sessionResult(signedIn.User, signedIn.Session).Credentials, AssumedUser: signedIn.User}, err
+}
+
+func (s *Server) assumeRoleWithWebIdentity(c *call) (wire.STSResult, error) {
+	signedIn, err := c.signIn("WebIdentityToken", s.authority.AssumeRoleWithWebIdentity)
+	result := c.sessionResult(signedIn.User, signedIn.Session)
+	result.Subject = signedIn.Subject
+	return result, err
+}
+
+// fixedSettings spells the plugin and the providers of a Config as the authority keeps them.
+func (c Config) fixedSettings() []wire.Setting {
+	var settings []wire.Setting
+	if c.Plugin != nil {
+		settings = append(settings, wire.PluginSetting(*c.Plugin))
+	}
+	for _, provider := range c.Providers {
+		if len(provider.RolePolicies) == 0 && len(provider.Claims) == 0 {
+			provider.Claims = iam.DefaultClaims()
+		}
+		settings = append(settings, wire.ProviderConfigOf(provider).Setting(provider.Name))
+	}
+	for i := range settings {
+		settings[i].Fixed = true
+	}
+	return settings
+}
+
+// logSources tells the operator the role ARNs that sign-ins name.
+func (s *Server) logSources(ctx context.Context) error {
+	sources, err := s.authority.Sources(ctx)
+	for _, source := range sources {
+		if source.RoleARN == "" {
+			s.config.Logger.Info("federated sign-in", "setting", source.Setting)
+		} else {
+			s.config.Logger.Info("federated sign-in", "setting", source.Setting, "roleArn", source.RoleARN)
+		}
+	}
+	return err
+}
