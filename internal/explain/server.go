@@ -56,11 +56,11 @@ func (s Server) procedureFor(action string, self bool) procedure {
 		return instead("admin:EnableGroup")
 	case action == "admin:RemoveUserFromGroup":
 		return instead("admin:AddUserToGroup")
-	case action == "s3:ListBucketVersions":
+	case action == "s3:ListBucketVersions" && s.Dialect != policy.Bundled:
 		return procedure{first: check{action: action}, otherwise: check{action: "s3:ListBucket"}}
-	case action == "s3:GetObjectVersion" && s.Dialect == policy.MinIO:
+	case action == "s3:GetObjectVersion" && (s.Dialect == policy.MinIO || s.Release.Before(policy.VersionReadsChecked)):
 		return instead("s3:GetObject")
-	case action == "s3:DeleteObjectVersion":
+	case action == "s3:DeleteObjectVersion" && s.Dialect != policy.Bundled:
 		p := instead("s3:DeleteObject")
 		p.also = check{action, s.Dialect == policy.MinIO}
 		p.note = fmt.Sprintf("For this call %s checks s3:DeleteObject too.", s.Dialect.Title())

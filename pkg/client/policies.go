@@ -60,7 +60,13 @@ func (c *Client) CheckPolicy(ctx context.Context, document *policy.Document) err
 	if err != nil {
 		return err
 	}
-	if err := document.Check(dialect); err != nil {
+	var release policy.Release
+	if document.DependsOnRelease() {
+		if release, err = c.Release(ctx); err != nil {
+			return err
+		}
+	}
+	if err := document.CheckRelease(dialect, release); err != nil {
 		return iam.Errorf(iam.MalformedPolicy, "the policy does not suit this server: %w", err)
 	}
 	return nil

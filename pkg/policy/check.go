@@ -45,11 +45,19 @@ func checkGrammar(r *report, at place, s *Statement) {
 		r.fail(RuleStructure, at.in("NotAction"), "a statement cannot have both Action and NotAction").suggest("keep one")
 	}
 	if len(s.Resources) > 0 && len(s.NotResources) > 0 {
-		r.fail(RuleStructure, at.in("NotResource"), "a statement cannot have both Resource and NotResource").suggest("keep one")
+		r.fail(s.resourceRule(), at.in("NotResource"), "a statement cannot have both Resource and NotResource").suggest("keep one")
 	}
 	for _, condition := range s.Conditions {
 		checkConditionGrammar(r, at, condition)
 	}
+}
+
+// resourceRule classes a resource that does not fit its statement. Beside admin actions MinIO takes it, and ignores it.
+func (s *Statement) resourceRule() Rule {
+	if len(s.Actions) > 0 && familyOf(s.Actions[0]) == familyAdmin {
+		return RuleMisread
+	}
+	return RuleResource
 }
 
 func checkConditionGrammar(r *report, at place, c Condition) {
@@ -60,6 +68,8 @@ func checkConditionGrammar(r *report, at place, c Condition) {
 		if near := nearest(op.base, strings.Fields(operatorNames)); near != "" {
 			finding.suggestName(strings.Replace(c.Operator, op.base, near, 1))
 		}
+	case len(c.Values) == 0 && op.kind == kindAddress:
+		r.fail(RuleMisread, at.ofKey(c), "%q has no addresses: MinIO refuses that, and on RustFS no address is among them", c.Key)
 	case len(c.Values) == 0:
 		r.fail(RuleCondition, at.ofKey(c), "%q has no values to compare with", c.Key)
 	case op.kind.takesOneValue() && len(c.Values) > 1:
@@ -131,7 +141,7 @@ func (c serverCheck) run() {
 
 func (c serverCheck) checkAction(action entry) {
 	name, table := action.text, actionTable(c.dialect)
-	if hasWord(table, name) || hasWord("* s3:* admin:* kms:* sts:*", name) {
+	if hasWord(table, name) || hasWord("* s3:* admin:* kms:*", name) || name == "sts:*" && c.dialect != MinIO {
 		return
 	}
 	if strings.ContainsAny(name, "*?") {
@@ -163,7 +173,7 @@ func (c serverCheck) checkActionPattern(action entry) {
 		if len(covered) > most {
 			names += " and so on"
 		}
-		c.fail(RuleAction, action.at, "%s refuses the partial wildcard %q", c.dialect.Title(), action.text).suggest("list the actions: %s", names).leaveToServer()
+		c.fail(RuleAction, action.at, "%s refuses the wildcard %q", c.dialect.Title(), action.text).suggest("list the actions: %s", names).leaveToServer()
 	}
 }
 
@@ -229,9 +239,6 @@ func (c serverCheck) checkNotAction() {
 }
 
 func (c serverCheck) needsResource() bool {
-	if c.dialect == MinIO && slices.Contains(c.Actions, "sts:*") {
-		return true
-	}
 	return len(c.NotActions) > 0 || slices.Contains(c.families(), familyS3)
 }
 
@@ -267,7 +274,7 @@ func (c serverCheck) checkKMSResource(resource entry, forKMS bool) {
 	wellFormed := name == "*" || id != "" && !strings.Contains(id, `\`) && (kind == "alias" || kind == "key" && !strings.Contains(id, "/"))
 	switch {
 	case !forKMS:
-		c.fail(RuleResource, resource.at, "a KMS resource needs kms actions")
+		c.fail(c.resourceRule(), resource.at, "a KMS resource needs kms actions")
 	case c.dialect == MinIO && rustfsForm:
 		c.fail(RuleResource, resource.at, "MinIO writes KMS resources as %sNAME", minioKMSPrefix)
 	case c.dialect == RustFS && !rustfsForm, rustfsForm && !wellFormed:

@@ -60,6 +60,10 @@ func (c serverCheck) misreadBefore(fixed Release, at place, fault, suggestion st
 // checkKey reports whether the server has the key.
 func (c serverCheck) checkKey(condition Condition) bool {
 	key, at := condition.Key, c.at.ofKey(condition)
+	if c.dialect == RustFS && c.release.lacksKey(key) {
+		c.fail(RuleCondition, at, "RustFS %s does not have the condition key %q", c.release, key).leaveToServer()
+		return false
+	}
 	if hasWord(keyTable(c.dialect), baseKey(key)) {
 		return true
 	}

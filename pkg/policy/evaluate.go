@@ -249,15 +249,17 @@ func (e *evaluation) matchesPath(pattern expansion, generous bool) bool {
 		return matchesRaw || pattern.text == cleaned
 	}
 	matchesCleaned := pattern.wildcards.match(pattern.text, cleaned)
+	// Cleaning takes the last slash off a folder's name, and a store may put it back.
+	matchesFolder := strings.HasSuffix(object, "/") && pattern.wildcards.match(pattern.text, cleaned+"/")
 	switch {
 	case e.Dialect == RustFS:
 		return matchesCleaned
 	case generous:
-		return matchesRaw || matchesCleaned
+		return matchesRaw || matchesCleaned || matchesFolder
 	case object == "":
 		return matchesCleaned
 	case strings.HasSuffix(object, "/"):
-		return matchesRaw && pattern.wildcards.match(pattern.text, cleaned+"/")
+		return matchesRaw && matchesFolder
 	default:
 		return matchesRaw && matchesCleaned
 	}

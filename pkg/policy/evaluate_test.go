@@ -41,6 +41,7 @@ func TestEvaluate(t *testing.T) {
 		{name: "Deny of objects reaches the bucket", statements: allowAll + `{'Effect':'Deny','Action':'s3:*','Resource':'@b/*'}`, action: "s3:ListBucket", path: "b", allowedBy: "RO"},
 		{name: "dots leave a folder", statements: `{'Effect':'Allow','Action':'s3:*','Resource':'@b/pub/*'}`, path: "b/pub/../secret", allowedBy: "M"},
 		{name: "dots enter a denied folder", statements: allowAll + `{'Effect':'Deny','Action':'s3:*','Resource':'@b/secret/*'}`, path: "b/pub/../secret/k", allowedBy: "M"},
+		{name: "denied folder behind a slash", statements: allowAll + `{'Effect':'Deny','Action':'s3:*','Resource':'@b/secret/*'}`, path: "b//secret/", allowedBy: "RO"},
 		{name: "folder marker", statements: `{'Effect':'Allow','Action':'s3:*','Resource':'@b/pub/*'}`, path: "b/pub/", allowedBy: "MB"},
 		{name: "own folder", statements: `{'Effect':'Allow','Action':'s3:*','Resource':'@b/${aws:username}/*'}`, path: "b/ann/k", allowedBy: "MROB"},
 		{name: "a name is no pattern", statements: `{'Effect':'Allow','Action':'s3:*','Resource':'@b/${aws:username}/*'}`, path: "b/ann/k", user: "a*", allowedBy: "MRO"},

@@ -21,7 +21,7 @@ func TestLintFinds(t *testing.T) {
 		statement("Allow", `'GetObject'`, `'@*'`):                                         `did you mean "s3:GetObject"?`,
 		statement("Allow", `'s3:SetBucketPolicy'`, `'@*'`):                                "warning unknown-action",
 		statement("Allow", `'s3:GetBucketLifecycle'`, `'@b'`):                             `MinIO does not have the action "s3:GetBucketLifecycle" (did you mean "s3:GetLifecycleConfiguration"?)`,
-		statement("Allow", `'s3:Get*'`, `'@*'`):                                           "error action: RustFS refuses the partial wildcard",
+		statement("Allow", `'s3:Get*'`, `'@*'`):                                           "error action: RustFS refuses the wildcard",
 		statement("Allow", `['s3:*','admin:GetUser']`, `'@*'`):                            "s3 and admin actions cannot share",
 		statement("Allow", `'*'`, `'@b/*'`):                                               "error misread: with the action \"*\" MinIO ignores the resource",
 		statement("Allow", `'s3:*'`, `'*'`):                                               `did you mean "arn:aws:s3:::*"?`,

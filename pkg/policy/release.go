@@ -11,6 +11,8 @@ type Release string
 
 // The first releases of RustFS without a fault that changes verdicts.
 const (
+	// VersionReadsChecked is the first that asks for s3:GetObjectVersion, not s3:GetObject, when a version is read.
+	VersionReadsChecked Release = "1.0.0-beta.11"
 	// SetsFixed is the first that does not swap ForAnyValue and ForAllValues on negated operators.
 	SetsFixed Release = "1.0.0-beta.12"
 	// AssumeRoleDenyOnly is the first in which sts:AssumeRole needs no Allow.
@@ -18,6 +20,12 @@ const (
 	// DatesFixed is the first that does not compare dates the wrong way round.
 	DatesFixed Release = "1.0.0-rc.3"
 )
+
+// lacksKey reports whether the release is from before RustFS had a condition key.
+func (r Release) lacksKey(key string) bool {
+	key = canonicalKey(baseKey(key))
+	return key == "s3:versionid" && r.Before("1.0.0-rc.1") || key == "s3:object-lock-mode" && r.Before("1.0.0-rc.2")
+}
 
 // Valid reports whether r can be compared with other releases.
 func (r Release) Valid() bool { return semver.IsValid(r.semantic()) }

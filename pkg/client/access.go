@@ -1,0 +1,225 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/rcadm/rcadm/internal/wire"
+	"github.com/rcadm/rcadm/pkg/iam"
+	"github.com/rcadm/rcadm/pkg/policy"
+)
+
+// Release returns the version of a RustFS server, whose releases read some policies differently.
+// It is empty for other servers, and for a RustFS that is set not to tell.
+func (c *Client) Release(ctx context.Context) (policy.Release, error) {
+	if dialect, err := c.Dialect(ctx); err != nil || dialect != policy.RustFS {
+		return "", err
+	}
+	request, err := c.endpoint.NewRequest(ctx, http.MethodGet, "/health", nil, nil)
+	if err != nil {
+		return "", err
+	}
+	reply, err := c.endpoint.Send(request, false)
+	var health struct{ Version policy.Release }
+	if err != nil || json.Unmarshal(reply.Body, &health) != nil || !health.Version.Valid() {
+		return "", err
+	}
+	return health.Version, nil
+}
+
+// MergedPolicyName stands in an Access for all of the caller's policies, when it may not read them one by one.
+const MergedPolicyName = "(all attached)"
+
+// Access is all that iam.Decide needs to judge one credential.
+type Access struct {
+	Credential iam.Credential
+	// State holds its user, that user's groups and their policies, and nothing else.
+	// The user is missing if it is an identity provider's, or is root and the caller is not.
+	State *iam.State
+	// Hidden names something that may narrow the credential and that the server does not show. It is usually empty.
+	Hidden string
+}
+
+// Access fetches the records behind one user, key or session. An empty access key means the caller,
+// which needs no admin rights for that.
+func (c *Client) Access(ctx context.Context, accessKey string) (Access, error) {
+	own, err := c.credentials(ctx)
+	if err != nil {
+		return Access{}, err
+	}
+	if accessKey == "" || accessKey == own.AccessKeyID {
+		return c.ownAccess(ctx, own.SessionToken)
+	}
+	access := Access{State: iam.NewState()}
+	user, err := c.User(ctx, accessKey)
+	if err == nil {
+		access.Credential = user.Credential()
+		return access, c.fetchRights(ctx, user, access.State)
+	}
+	if !errors.Is(err, iam.NoSuchUser) {
+		return Access{}, err
+	}
+	if err := c.fetchDerived(ctx, accessKey, &access); err != nil {
+		return Access{}, err
+	}
+	if user, err = c.User(ctx, access.Credential.User); errors.Is(err, iam.NoSuchUser) {
+		caller, err := c.WhoAmI(ctx)
+		access.Credential.Root = caller.Type == iam.TypeRoot && caller.User == access.Credential.User
+		return access, err
+	} else if err != nil {
+		return Access{}, err
+	}
+	return access, c.fetchRights(ctx, user, access.State)
+}
+
+// fetchDerived reads a service account or a session.
+func (c *Client) fetchDerived(ctx context.Context, accessKey string, access *Access) error {
+	key, keyErr := c.ServiceAccount(ctx, accessKey)
+	if keyErr == nil {
+		access.Credential = key.Credential(false)
+		return nil
+	}
+	info, err := get(ctx, c, wire.GetSession, byAccessKey(accessKey))
+	switch {
+	case err != nil && errors.Is(keyErr, iam.ErrNotFound) && !errors.Is(err, iam.ErrUnreachable):
+		return iam.Errorf(iam.NoSuchUser, "there is no user, key or session %q", accessKey).
+			WithHint("Give a user's name or an access key. See them with: rcadm user list, and rcadm service-account list --all")
+	case err != nil:
+		return keyErr
+	}
+	session, err := keyFrom(accessKey, info)
+	if err != nil {
+		return err
+	}
+	access.Credential = session.Credential(false)
+	access.Credential.Type = iam.TypeSession
+	dialect, err := c.Dialect(ctx)
+	if dialect == policy.RustFS {
+		access.Hidden = "the session's own policy, which RustFS shows only to the holder of its token"
+	}
+	return err
+}
+
+// fetchRights adds a user, its groups and their policies to state. A name that does not resolve is left out.
+func (c *Client) fetchRights(ctx context.Context, user iam.User, state *iam.State) error {
+	groups := make([]iam.Group, len(user.Groups))
+	err := forEach(ctx, user.Groups, func(ctx context.Context, i int, name string) (err error) {
+		groups[i], err = c.Group(ctx, name)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	names := user.Policies
+	for _, group := range groups {
+		state.Groups[group.Name], names = group, iam.NameSet(names, group.Policies)
+	}
+	policies := make([]iam.Policy, len(names))
+	err = forEach(ctx, names, func(ctx context.Context, i int, name string) (err error) {
+		if policies[i], err = c.Policy(ctx, name); errors.Is(err, iam.NoSuchPolicy) {
+			return nil
+		}
+		return err
+	})
+	for _, named := range policies {
+		if named.Document != nil {
+			state.Policies[named.Name] = named.Document
+		}
+	}
+	state.Users[user.Name] = user
+	return err
+}
+
+func (c *Client) ownAccess(ctx context.Context, token string) (Access, error) {
+	caller, err := c.WhoAmI(ctx)
+	if err != nil {
+		return Access{}, err
+	}
+	access := Access{State: iam.NewState(), Credential: iam.Credential{
+		AccessKey: caller.AccessKey, Type: caller.Type, User: caller.User, Root: caller.Type == iam.TypeRoot,
+	}}
+	if access.Credential.Root {
+		return access, nil
+	}
+	if access.Credential.Policy, err = c.narrowingOf(ctx, caller); errors.Is(err, iam.AccessDenied) {
+		access.Hidden = "the key's own policy, which it may not read"
+	} else if err != nil {
+		return Access{}, err
+	}
+	user, err := c.User(ctx, caller.User)
+	if err == nil {
+		err = c.fetchRights(ctx, user, access.State)
+	}
+	if errors.Is(err, iam.AccessDenied) || errors.Is(err, iam.NoSuchUser) {
+		err = c.fetchMerged(ctx, user, token, &access)
+	}
+	return access, err
+}
+
+// fetchMerged falls back on the one document that a server shows any caller: all of its user's policies together.
+// User is the zero value if the caller may not read even that.
+func (c *Client) fetchMerged(ctx context.Context, user iam.User, token string, access *Access) error {
+	account, err := get(ctx, c, wire.GetAccount, nil)
+	if err != nil {
+		return err
+	}
+	var quoted string
+	if json.Unmarshal(account.Policy, &quoted) == nil {
+		account.Policy = []byte(cmp.Or(quoted, "{}"))
+	}
+	var merged policy.Document
+	if err := json.Unmarshal(account.Policy, &merged); err != nil {
+		return iam.Errorf(iam.UnexpectedReply, "%s sent the caller's policy in a form that cannot be read: %w", c.endpoint, err)
+	}
+	state := iam.NewState()
+	held := iam.User{Name: access.Credential.User, Status: iam.Enabled, Groups: user.Groups}
+	if !merged.Empty() {
+		state.Policies[MergedPolicyName], held.Policies = &merged, []string{MergedPolicyName}
+	}
+	for _, name := range held.Groups {
+		state.Groups[name] = iam.Group{Name: name, Status: iam.Enabled}
+	}
+	state.Users[held.Name], access.State = held, state
+	if claims := providerClaims(token); claims != nil {
+		access.Credential.Federation = &iam.Federation{Policies: held.Policies, Claims: claims}
+	} else if user.Name == "" && (testsMembership(&merged) || testsMembership(access.Credential.Policy)) {
+		access.Hidden = cmp.Or(access.Hidden, "its user's groups or claims, which it may not read")
+	}
+	return nil
+}
+
+// providerClaims returns the text claims of a session that an identity provider vouched for, or nil for any other.
+func providerClaims(token string) map[string][]string {
+	raw := jwt.MapClaims{}
+	if _, _, err := jwt.NewParser().ParseUnverified(token, raw); err != nil || raw["sub"] == nil {
+		return nil
+	}
+	claims := map[string][]string{}
+	for name, value := range raw {
+		list, isList := value.([]any)
+		if !isList {
+			list = []any{value}
+		}
+		for _, item := range list {
+			if text, ok := item.(string); ok {
+				claims[name] = append(claims[name], text)
+			}
+		}
+	}
+	return claims
+}
+
+func testsMembership(document *policy.Document) bool {
+	return document != nil && slices.ContainsFunc(document.Statements, func(statement policy.Statement) bool {
+		return slices.ContainsFunc(statement.Conditions, func(condition policy.Condition) bool {
+			return condition.Key == "aws:groups" || strings.HasPrefix(condition.Key, "jwt:")
+		})
+	})
+}
