@@ -39,13 +39,17 @@ func (a *app) serverOf(ctx context.Context, source config.Source) (client.Config
 		return client.Config{}, err
 	}
 	httpClient, err := transport.NewHTTPClient(options)
-	return client.Config{
+	server := client.Config{
 		Endpoint: source.Endpoint, Region: source.Region, Dialect: source.Dialect, HTTPClient: httpClient,
 		Credentials: aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
 			return aws.Credentials{AccessKeyID: source.AccessKey, SecretAccessKey: source.SecretKey, SessionToken: source.SessionToken}, source.Missing
 		}),
 		BeforeArgon2: sync.OnceFunc(func() { go wire.WarmArgon2() }),
-	}, err
+	}
+	if source.SignIn.Flow != "" {
+		server.Credentials = signInProvider(server, source.SignIn)
+	}
+	return server, err
 }
 
 func (a *app) transportOptions(source config.Source) (transport.Options, error) {

@@ -24,9 +24,11 @@ func (a *app) profileCommand() *cobra.Command {
 
 // profileSummary is a profile without its secrets.
 type profileSummary struct {
-	Name      string         `json:"name"`
-	Endpoint  string         `json:"endpoint"`
-	AccessKey string         `json:"accessKey"`
+	Name      string `json:"name"`
+	Endpoint  string `json:"endpoint"`
+	AccessKey string `json:"accessKey"`
+	// TokenFile is empty unless it stands in for the key.
+	TokenFile string         `json:"tokenFile"`
 	Dialect   policy.Dialect `json:"dialect"`
 	Current   bool           `json:"current"`
 }
@@ -38,11 +40,11 @@ type changedProfile struct {
 
 func summarize(file config.File, name string) profileSummary {
 	profile := file.Profiles[name]
-	return profileSummary{name, profile.Endpoint, profile.AccessKey, profile.Dialect, name == file.Current}
+	return profileSummary{name, profile.Endpoint, profile.AccessKey, profile.SignIn.TokenFile, profile.Dialect, name == file.Current}
 }
 
 func (a *app) profileSetCommand() *cobra.Command {
-	var accessKey, secretFile string
+	var accessKey, secretFile, webIdentityFile, customFile, roleARN string
 	command := &cobra.Command{
 		Use:   "set NAME URL",
 		Short: "Check credentials against a server, and save both",
@@ -50,18 +52,32 @@ func (a *app) profileSetCommand() *cobra.Command {
 
 The credentials come from the flags, else from RCADM_ACCESS_KEY and RCADM_SECRET_KEY; a terminal
 is asked for a missing secret. --region, --ca-file and --insecure are saved too. The first
-profile becomes the current one.`,
-		Example: `  rcadm profile set prod https://s3.example.com --access-key admin --secret-file admin.secret`,
-		Args:    takes(2, 2),
+profile becomes the current one.
+
+With a token file in place of a key, only the file's name is saved, and each command signs in with what it then holds.`,
+		Example: `  rcadm profile set prod https://s3.example.com --access-key admin --secret-file admin.secret
+  rcadm profile set ci https://s3.example.com --web-identity-token-file /var/run/secrets/token`,
+		Args: takes(2, 2),
 	}
 	textFlag(command.Flags(), &accessKey, "access-key", "the access `KEY`")
 	textFlag(command.Flags(), &secretFile, "secret-file", "read the secret from this `FILE`")
+	textFlag(command.Flags(), &webIdentityFile, "web-identity-token-file", "sign in with the OpenID token in this `FILE`")
+	textFlag(command.Flags(), &customFile, "custom-token-file", "sign in with the identity plugin's token in this `FILE`")
+	textFlag(command.Flags(), &roleARN, "role-arn", "the role's `ARN`, which MinIO needs for a custom token")
+	for _, keyFlag := range []string{"access-key", "secret-file"} {
+		command.MarkFlagsMutuallyExclusive(keyFlag, "web-identity-token-file", "custom-token-file")
+		command.MarkFlagsMutuallyExclusive(keyFlag, "role-arn")
+	}
 	command.RunE = func(command *cobra.Command, args []string) error {
 		ctx, name := command.Context(), args[0]
 		if name == "" || strings.Contains(name, ":") {
 			return iam.Errorf(iam.InvalidInput, "a profile's name cannot be empty or hold a colon").WithHint("Usage: %s", command.UseLine())
 		}
-		source, err := a.credentialsToSave(args[1], accessKey, secretFile)
+		signIn, err := config.SignInBy(webIdentityFile, customFile, roleARN)
+		if err != nil {
+			return err
+		}
+		source, err := a.credentialsToSave(args[1], accessKey, secretFile, signIn)
 		if err != nil {
 			return err
 		}
@@ -91,8 +107,21 @@ profile becomes the current one.`,
 	return command
 }
 
-func (a *app) credentialsToSave(endpoint, accessKey, secretFile string) (source config.Source, err error) {
+func (a *app) credentialsToSave(endpoint, accessKey, secretFile string, signIn config.SignIn) (source config.Source, err error) {
 	source = a.settings.FromVariables(endpoint)
+	if accessKey == "" && secretFile == "" {
+		signIn = cmp.Or(signIn, source.SignIn)
+	}
+	if signIn.TokenFile == "-" {
+		return source, iam.Errorf(iam.InvalidInput, "a profile reads its token for every command, so it needs a file, not stdin")
+	}
+	if source.SignIn = signIn; signIn.Flow != "" {
+		if _, err := a.readTokenFile("token", signIn.TokenFile); err != nil {
+			return source, err
+		}
+		signIn.TokenFile, err = filepath.Abs(signIn.TokenFile)
+		return config.Source{Profile: a.settings.Override(config.Profile{Endpoint: endpoint, SignIn: signIn})}, err
+	}
 	if accessKey != "" && accessKey != source.AccessKey && source.AccessKey != "" {
 		// The variables are somebody else's.
 		source.SecretKey, source.SessionToken = "", ""
@@ -149,7 +178,7 @@ func (a *app) profileListCommand() *cobra.Command {
 					current = ui.Cell{Text: "yes", Tone: ui.Good}
 				}
 				profiles = append(profiles, profile)
-				rows = append(rows, []ui.Cell{ui.Text(name), ui.Text(profile.Endpoint), ui.Text(profile.AccessKey), ui.Text(string(profile.Dialect)), current})
+				rows = append(rows, []ui.Cell{ui.Text(name), ui.Text(profile.Endpoint), ui.Text(cmp.Or(profile.AccessKey, profile.TokenFile)), ui.Text(string(profile.Dialect)), current})
 			}
 			return a.ui.Print(command.Context(), profiles, func() {
 				a.ui.Table([]ui.Column{{Title: "Name"}, {Title: "Endpoint"}, {Title: "Access key"}, {Title: "Dialect"}, {Title: "Current"}}, rows)

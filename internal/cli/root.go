@@ -134,6 +134,9 @@ func (a *app) rootCommand() (*cobra.Command, error) {
 	section(groupSignIn, "Sessions and sign-in:",
 		a.stsCommand(),
 		a.assumeRoleCommand(),
+		a.oidcCommand(),
+		a.pluginCommand(),
+		a.pluginTestCommand(),
 	)
 	section(groupAccess, "Questions:",
 		a.whoamiCommand(),

@@ -35,9 +35,7 @@ and kept in the data folder. Each flag can also be set by RCADM_<NAME>.`
 	flags := command.Flags()
 	settingFlag(flags, "address", "listen on this `HOST:PORT`; port 0 picks a free one (default "+defaultAddress+")")
 	settingFlag(flags, "data-dir", "keep the state in this `FOLDER` (default: the user's data directory)")
-	settingFlag(flags, "tls-cert", "serve TLS with the certificate chain in this PEM `FILE`")
-	settingFlag(flags, "tls-key", "the certificate's private key, in a PEM `FILE`")
-	flags.Bool("allow-plain-http", false, "listen beyond loopback without TLS, as behind a proxy")
+	declareTLSFlags(flags)
 	declareServingFlags(command.PersistentFlags())
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if err := a.settings.Bind(command.Flags()); err != nil {
@@ -48,9 +46,17 @@ and kept in the data folder. Each flag can also be set by RCADM_<NAME>.`
 	return command
 }
 
+// declareTLSFlags declares what listenAddress reads.
+func declareTLSFlags(flags *pflag.FlagSet) {
+	settingFlag(flags, "tls-cert", "serve TLS with the certificate chain in this PEM `FILE`")
+	settingFlag(flags, "tls-key", "the certificate's private key, in a PEM `FILE`")
+	flags.Bool("allow-plain-http", false, "listen beyond loopback without TLS, as behind a proxy")
+}
+
 // declareServingFlags declares what a throw-away server takes too. servingConfig reads them.
 func declareServingFlags(flags *pflag.FlagSet) {
 	settingFlag(flags, "audit-log", "append a line of JSON to this `FILE` for every change, sign-in and refusal; - is stderr")
+	declareFederationFlags(flags)
 }
 
 // settingValue is a flag that is read through the settings, so that its variable counts too. It is never empty.
@@ -77,6 +83,9 @@ func (a *app) servingConfig() (settings server.Config, err error) {
 	if (settings.RootUser == "") != (settings.RootPassword == "") {
 		return settings, iam.Errorf(iam.InvalidInput, "only one of RCADM_ROOT_USER and RCADM_ROOT_PASSWORD is set").
 			WithHint("Set both, or neither to have root's credentials generated.")
+	}
+	if err := a.configureFederation(&settings); err != nil {
+		return settings, err
 	}
 	switch path := a.settings.Text("audit-log"); path {
 	case "":
@@ -147,16 +156,10 @@ func (a *app) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	settings.Logger, settings.AllowPlainHTTP = a.serverLogger(slog.LevelInfo), a.settings.Enabled("allow-plain-http")
-	if settings.Certificate, err = a.certificate(); err != nil {
-		return err
-	}
-	address, err := net.ResolveTCPAddr("tcp", cmp.Or(a.settings.Text("address"), defaultAddress))
+	settings.Logger = a.serverLogger(slog.LevelInfo)
+	address, err := a.listenAddress(&settings, cmp.Or(a.settings.Text("address"), defaultAddress))
 	if err != nil {
-		return iam.Errorf(iam.InvalidInput, "--address must be HOST:PORT: %w", err)
-	}
-	if err := settings.CheckAddress(address); err != nil {
-		return iam.AsError(err).WithHint("Give --tls-cert and --tls-key, or --allow-plain-http if a proxy or a private network protects it.")
+		return err
 	}
 	opened, listener, err := a.openAndListen(ctx, settings, address)
 	if err != nil {
@@ -172,6 +175,29 @@ func (a *app) serve(ctx context.Context) error {
 	return err
 }
 
+// listenAddress gives the settings their TLS, and refuses an address that would expose secrets without it.
+func (a *app) listenAddress(settings *server.Config, hostAndPort string) (address *net.TCPAddr, err error) {
+	settings.AllowPlainHTTP = a.settings.Enabled("allow-plain-http")
+	if settings.Certificate, err = a.certificate(); err != nil {
+		return nil, err
+	}
+	if address, err = net.ResolveTCPAddr("tcp", hostAndPort); err != nil {
+		return nil, iam.Errorf(iam.InvalidInput, "--address must be HOST:PORT: %w", err)
+	}
+	if err := settings.CheckAddress(address); err != nil {
+		return nil, iam.AsError(err).WithHint("Give --tls-cert and --tls-key, or --allow-plain-http if a proxy or a private network protects it.")
+	}
+	return address, nil
+}
+
+func listen(address *net.TCPAddr) (net.Listener, error) {
+	listener, err := net.ListenTCP("tcp", address)
+	if err != nil {
+		return nil, iam.Errorf(iam.Failed, "%w", err).WithHint("Choose another with --address; port 0 picks a free one.")
+	}
+	return listener, nil
+}
+
 // openAndListen takes the folder before the port, so that a second server on one folder is told so.
 func (a *app) openAndListen(ctx context.Context, settings server.Config, address *net.TCPAddr) (*server.Server, net.Listener, error) {
 	opened, err := server.Open(ctx, settings)
@@ -179,11 +205,8 @@ func (a *app) openAndListen(ctx context.Context, settings server.Config, address
 		return nil, nil, err
 	}
 	a.cleanups = append(a.cleanups, opened.Close)
-	listener, err := net.ListenTCP("tcp", address)
-	if err != nil {
-		return nil, nil, iam.Errorf(iam.Failed, "%w", err).WithHint("Choose another with --address; port 0 picks a free one.")
-	}
-	return opened, listener, nil
+	listener, err := listen(address)
+	return opened, listener, err
 }
 
 // announce gives a script the address, which it may have left to the system.

@@ -51,25 +51,40 @@ func (a *app) startThrowAway(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	settings.Logger = a.serverLogger(slog.LevelWarn)
+	running, err := a.serveThrowAway(ctx, settings)
+	if err != nil {
+		return nil, err
+	}
+	if err := putSelfOnPath(filepath.Dir(running.dataDir)); err != nil {
+		return nil, err
+	}
+	return throwAwayEnvironment(running.host, running.dataDir, running.root), nil
+}
+
+// throwAway is a running server, whose data folder lies in a scratch folder of its own.
+type throwAway struct {
+	host, dataDir string
+	root          server.Credentials
+}
+
+func (a *app) serveThrowAway(ctx context.Context, settings server.Config) (throwAway, error) {
 	scratch, err := os.MkdirTemp("", "rcadm-")
 	if err != nil {
-		return nil, err
+		return throwAway{}, err
 	}
 	a.cleanups = append(a.cleanups, func() error { return os.RemoveAll(scratch) })
-	if err := putSelfOnPath(scratch); err != nil {
-		return nil, err
-	}
-	settings.DataDir, settings.Logger = filepath.Join(scratch, "data"), a.serverLogger(slog.LevelWarn)
+	settings.DataDir = filepath.Join(scratch, "data")
 	opened, listener, err := a.openAndListen(ctx, settings, &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
-		return nil, err
+		return throwAway{}, err
 	}
 	// An interrupted command may still need the server to clean up after itself.
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	served := make(chan error, 1)
 	go func() { served <- opened.Serve(ctx, listener) }()
 	a.cleanups = append(a.cleanups, func() error { stop(); return <-served })
-	return throwAwayEnvironment(listener.Addr().String(), settings.DataDir, opened.RootCredentials()), nil
+	return throwAway{listener.Addr().String(), settings.DataDir, opened.RootCredentials()}, nil
 }
 
 // putSelfOnPath changes this process's own PATH, so that the command itself is looked up there too.
@@ -106,6 +121,7 @@ func throwAwayEnvironment(host, dataDir string, root server.Credentials) []strin
 func leadsElsewhere(name string) bool {
 	return strings.HasPrefix(name, "AWS_ENDPOINT_URL_") || slices.Contains([]string{
 		"RCADM_PROFILE", "RCADM_DIALECT", "RCADM_SESSION_TOKEN", "RCADM_SECRET_KEY_FILE", "RCADM_SEALING_KEY", "RCADM_SEALING_KEY_FILE", "RCADM_STORE",
+		"RCADM_WEB_IDENTITY_TOKEN_FILE", "RCADM_CUSTOM_TOKEN_FILE",
 		"AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_SECURITY_TOKEN", "AWS_ROLE_ARN", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS",
 	}, name)
 }

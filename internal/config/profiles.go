@@ -29,6 +29,7 @@ type Profile struct {
 	AccessKey    string         `yaml:"accessKey,omitempty"`
 	SecretKey    string         `yaml:"secretKey,omitempty"`
 	SessionToken string         `yaml:"sessionToken,omitempty"`
+	SignIn       SignIn         `yaml:"signIn,omitempty"`
 	Dialect      policy.Dialect `yaml:"dialect,omitempty"`
 	Region       string         `yaml:"region,omitempty"`
 	CAFile       string         `yaml:"caFile,omitempty"`

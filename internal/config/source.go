@@ -91,7 +91,7 @@ func fromProfile(name string, profile Profile) Source {
 	if profile.AccessKey == "" || profile.SecretKey == "" {
 		source.Missing = iam.Errorf(iam.InvalidInput, "the profile %q has no credentials", name)
 	}
-	return source
+	return source.withSignIn("the profile " + name + " has")
 }
 
 // FromVariables returns a server with the credentials of the RCADM_ variables.
@@ -103,7 +103,10 @@ func (s *Settings) FromVariables(endpoint string) Source {
 	}}
 	source.SecretKey, source.Missing = s.Secret("secret-key")
 	source.Missing = cmp.Or(source.Missing, required("RCADM_ACCESS_KEY", source.AccessKey), required("RCADM_SECRET_KEY", source.SecretKey))
-	return source
+	var err error
+	source.SignIn, err = SignInBy(s.Text("web-identity-token-file"), s.Text("custom-token-file"), s.Text("role-arn"))
+	source.Missing = cmp.Or(err, source.Missing)
+	return source.withSignIn("the RCADM_ variables name")
 }
 
 func fromAWSVariables(endpoint string) Source {
@@ -113,6 +116,11 @@ func fromAWSVariables(endpoint string) Source {
 		SecretKey:    os.Getenv("AWS_SECRET_ACCESS_KEY"),
 		SessionToken: os.Getenv("AWS_SESSION_TOKEN"),
 		Region:       cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")),
+	}
+	// As in the AWS tools, a key comes before a token file.
+	if file := os.Getenv("AWS_WEB_IDENTITY_TOKEN_FILE"); file != "" && profile.AccessKey == "" {
+		profile.SignIn = SignIn{WebIdentity, file, os.Getenv("AWS_ROLE_ARN")}
+		return Source{Profile: profile}
 	}
 	return Source{Profile: profile, Missing: cmp.Or(required("AWS_ACCESS_KEY_ID", profile.AccessKey), required("AWS_SECRET_ACCESS_KEY", profile.SecretKey))}
 }

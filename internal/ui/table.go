@@ -154,14 +154,15 @@ type Field struct {
 func (p *Printer) Fields(fields ...Field) {
 	indent := 0
 	for _, field := range fields {
-		indent = max(indent, len(field.Label)+len(": "))
+		indent = max(indent, len(harmless(field.Label))+len(": "))
 	}
 	for _, field := range fields {
 		lines := []string{p.out.paint(orDash(field.Value))}
 		if room := p.out.width - indent; field.Wrap && room >= narrowestWrap {
 			lines = p.wrapped(field.Value, room)
 		}
-		label := p.out.tint(field.Label+":", Muted) + strings.Repeat(" ", indent-len(field.Label)-1)
+		name := harmless(field.Label)
+		label := p.out.tint(name+":", Muted) + strings.Repeat(" ", indent-len(name)-1)
 		fmt.Fprintln(p.out, label+strings.Join(lines, "\n"+strings.Repeat(" ", indent)))
 	}
 }

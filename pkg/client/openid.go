@@ -99,8 +99,7 @@ func (c *Client) toChange(ctx context.Context, name string, options SettingOptio
 	return listing, err
 }
 
-// SetProvider adds or replaces an OpenID provider. With neither Claims nor RolePolicies it reads iam.DefaultClaims,
-// or, on MinIO, which reads one claim, the first of them. An empty ClientSecret keeps the old one.
+// SetProvider adds or replaces an OpenID provider, after applying WithDefaults. An empty ClientSecret keeps the old one.
 func (c *Client) SetProvider(ctx context.Context, provider iam.OpenIDProvider, options SettingOptions) (Provider, SettingChange, error) {
 	if err := provider.Check(); err != nil {
 		return Provider{}, SettingChange{}, err
@@ -113,11 +112,7 @@ func (c *Client) SetProvider(ctx context.Context, provider iam.OpenIDProvider, o
 	if err != nil {
 		return Provider{}, SettingChange{}, err
 	}
-	if len(provider.RolePolicies) == 0 && len(provider.Claims) == 0 {
-		if provider.Claims = iam.DefaultClaims(); listing.dialect == policy.MinIO {
-			provider.Claims = provider.Claims[:1]
-		}
-	}
+	provider = provider.WithDefaults(listing.dialect)
 	before, _ := listing.find(provider.Name)
 	after := describeProvider(provider, listing.region, false)
 	change := SettingChange{Changed: !reflect.DeepEqual(before, after) || provider.ClientSecret != ""}

@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/rcadm/rcadm/pkg/policy"
 )
 
 // The names of federated identities begin with these, and no other name may.
@@ -89,6 +91,17 @@ type OpenIDProvider struct {
 
 // DefaultClaims returns the claims that name policies unless a provider says otherwise.
 func DefaultClaims() []string { return []string{"groups", "roles"} }
+
+// WithDefaults makes a provider that has neither Claims nor RolePolicies read DefaultClaims,
+// or, on MinIO, which reads one claim, the first of them.
+func (p OpenIDProvider) WithDefaults(dialect policy.Dialect) OpenIDProvider {
+	if len(p.RolePolicies) == 0 && len(p.Claims) == 0 {
+		if p.Claims = DefaultClaims(); dialect == policy.MinIO {
+			p.Claims = p.Claims[:1]
+		}
+	}
+	return p
+}
 
 // Check says whether a server may be given this provider.
 func (p OpenIDProvider) Check() error {

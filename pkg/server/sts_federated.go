@@ -5,7 +5,7 @@ import (
 
 	"github.com/rcadm/rcadm/internal/authority"
 	"github.com/rcadm/rcadm/internal/wire"
-	"github.com/rcadm/rcadm/pkg/iam"
+	"github.com/rcadm/rcadm/pkg/policy"
 )
 
 // customTokenAction alone may leave out Version and RoleArn, as MinIO's description of it does.
@@ -38,10 +38,7 @@ func (c Config) fixedSettings() []wire.Setting {
 		settings = append(settings, wire.PluginSetting(*c.Plugin))
 	}
 	for _, provider := range c.Providers {
-		if len(provider.RolePolicies) == 0 && len(provider.Claims) == 0 {
-			provider.Claims = iam.DefaultClaims()
-		}
-		settings = append(settings, wire.ProviderConfigOf(provider).Setting(provider.Name))
+		settings = append(settings, wire.ProviderConfigOf(provider.WithDefaults(policy.Bundled)).Setting(provider.Name))
 	}
 	for i := range settings {
 		settings[i].Fixed = true

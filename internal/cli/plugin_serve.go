@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rcadm/rcadm/internal/ui"
+	"github.com/rcadm/rcadm/pkg/iam"
+	"github.com/rcadm/rcadm/pkg/idplugin"
+	"github.com/rcadm/rcadm/pkg/server"
+)
+
+func (a *app) pluginServeCommand() *cobra.Command {
+	const usualAddress = "127.0.0.1:8081"
+	address, authTokenFile := usualAddress, ""
+	command := &cobra.Command{
+		Use:   "serve TOKENS.yaml",
+		Short: "Run an identity plugin that knows the tokens in a file",
+		Long: `Run an identity plugin until it is interrupted. It reads the file once:
+
+  tokens:
+    s3cr3t-t0ken:                  # or sha256: and the token's digest in hex
+      user: alice
+      maxValiditySeconds: 3600     # optional; also 90m, 12h, 30d
+      claims: {groups: [data]}     # optional`,
+		Example: "  rcadm plugin serve tokens.yaml --auth-token-file auth.txt",
+		Args:    takes(1, 1),
+		RunE: func(command *cobra.Command, args []string) error {
+			if err := a.settings.Bind(command.Flags()); err != nil {
+				return err
+			}
+			text, err := a.readFile("token table", args[0], idplugin.MaxTableSize)
+			if err != nil {
+				return err
+			}
+			table, err := idplugin.ParseTable(text)
+			if err != nil {
+				return fmt.Errorf("%s: %w", fileName(args[0]), err)
+			}
+			options := idplugin.HandlerOptions{Logger: a.serverLogger(slog.LevelInfo)}
+			if options.AuthToken, err = a.readAuthToken(authTokenFile); err != nil {
+				return err
+			}
+			return a.servePlugin(command.Context(), address, table, options)
+		},
+	}
+	textFlag(command.Flags(), &address, "address", "listen on this `HOST:PORT`; port 0 picks a free one (default "+usualAddress+")")
+	authTokenFlag(command.Flags(), &authTokenFile)
+	declareTLSFlags(command.Flags())
+	return command
+}
+
+func (a *app) servePlugin(ctx context.Context, hostAndPort string, table *idplugin.Table, options idplugin.HandlerOptions) error {
+	var exposure server.Config
+	address, err := a.listenAddress(&exposure, hostAndPort)
+	if err != nil {
+		return err
+	}
+	listener, err := listen(address)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	result := struct {
+		URL     string `json:"url"`
+		RoleARN string `json:"roleArn"`
+		Tokens  int    `json:"tokens"`
+	}{URL: exposure.URL(listener.Addr().(*net.TCPAddr)), Tokens: table.Len()}
+	result.RoleARN = idplugin.Config{URL: result.URL}.RoleARN("")
+	err = a.ui.Print(ctx, result, func() {
+		a.ui.Fields(
+			ui.Field{Label: "URL", Value: ui.Cell{Text: result.URL, Tone: ui.Strong}},
+			roleField(result.RoleARN),
+			ui.Field{Label: "Tokens", Value: ui.Text(fmt.Sprint(result.Tokens))},
+		)
+	})
+	if err != nil {
+		return err
+	}
+
+	web := &http.Server{
+		Handler: idplugin.NewHandler(table.Authenticate, options), ErrorLog: slog.NewLogLogger(options.Logger.Handler(), slog.LevelWarn),
+		ReadTimeout: idplugin.Timeout, WriteTimeout: idplugin.Timeout, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 4 * iam.MaxTokenSize,
+	}
+	if exposure.Certificate != nil {
+		listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{*exposure.Certificate}})
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- web.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+		// The time-outs above bound the wait.
+		return web.Shutdown(context.WithoutCancel(ctx))
+	}
+}
