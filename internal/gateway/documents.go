@@ -23,22 +23,17 @@ const (
 	maxDeletes  = 1000
 )
 
-// readBody returns a body that is not an object, checked against its Content-MD5.
-func (x *exchange) readBody(limit int64) ([]byte, error) {
-	if checksum := x.request.Header.Get("Content-Md5"); checksum != "" {
-		if err := x.body.Expect("content-md5", checksum); err != nil {
-			return nil, err
-		}
+// readBody returns a body that is not an object, if it has the checksums that the headers give it.
+func (x *exchange) readBody(header http.Header, limit int64) ([]byte, error) {
+	if err := x.expectChecksums(header); err != nil {
+		return nil, err
 	}
 	return x.body.ReadAll(limit)
 }
 
 // readDocument decodes the body, and leaves the zero value if there is none.
 func readDocument[T any](x *exchange, limit int64) (decoded T, err error) {
-	if err := x.expectChecksums(x.request.Header); err != nil {
-		return decoded, err
-	}
-	content, err := x.readBody(limit)
+	content, err := x.readBody(x.request.Header, limit)
 	if err != nil || len(content) == 0 {
 		return decoded, err
 	}
@@ -60,10 +55,7 @@ func (x *exchange) putDocument() error {
 	if err := x.authorize(); err != nil {
 		return err
 	}
-	if err := x.expectChecksums(x.request.Header); err != nil {
-		return err
-	}
-	content, err := x.readBody(maxSettings)
+	content, err := x.readBody(x.request.Header, maxSettings)
 	if err != nil {
 		return err
 	}

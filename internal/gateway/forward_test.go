@@ -167,6 +167,7 @@ func badUploads() (uploads []badUpload) {
 		uploads = append(uploads,
 			badUpload{"XAmzContentSHA256Mismatch", content, []string{"X-Amz-Content-Sha256: " + strings.Repeat("0", 64)}},
 			badUpload{"BadDigest", content, []string{"X-Amz-Content-Sha256: UNSIGNED-PAYLOAD", "X-Amz-Checksum-Crc32c: AAAAAQ=="}},
+			badUpload{"BadDigest", content, []string{"Content-Md5: AAAAAAAAAAAAAAAAAAAAAA=="}},
 			badUpload{"BadDigest", chunks, []string{"X-Amz-Content-Sha256: " + sigv4.UnsignedChunksWithTrailer,
 				"X-Amz-Trailer: x-amz-checksum-crc32", fmt.Sprint("X-Amz-Decoded-Content-Length: ", size)}},
 		)

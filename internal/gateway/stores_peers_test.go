@@ -5,7 +5,6 @@ package gateway_test
 import (
 	"archive/tar"
 	"bytes"
-	"errors"
 	"io"
 	"math/rand/v2"
 	"net/http"
@@ -179,7 +178,9 @@ func keysKeepTheirMeaning(t *testing.T, store peertest.Store, _ string) {
 
 	var archive bytes.Buffer
 	packer := tar.NewWriter(&archive)
-	must(t, errors.Join(packer.WriteHeader(&tar.Header{Name: "closed/unpacked"}), packer.Close()))
+	must(t, packer.WriteHeader(&tar.Header{Name: "closed/unpacked", Size: 1}))
+	ok(packer.Write([]byte("x")))
+	must(t, packer.Close())
 	const unpack = "X-Amz-Meta-Snowball-Auto-Extract: true"
 	user.expect(403, "PUT /keys/archive.tar", archive.String(), unpack)
 	// The header is refused because the store does obey it.
@@ -191,7 +192,7 @@ func badBodiesLeaveNoObject(t *testing.T, store peertest.Store, _ string) {
 	root, direct := newRig(t, upstreamAt(store)).root, directTo(t, store)
 	root.expect(200, "PUT /bad-bodies", "")
 	root.expect(200, "PUT /bad-bodies/old", "old")
-	for _, upload := range append(badUploads(), badUpload{"BadDigest", "x", []string{"Content-Md5: 1B2M2Y8AsgTpgAmY7PhCfg=="}}) {
+	for _, upload := range badUploads() {
 		for _, key := range []string{"old", "new"} {
 			if got := root.do("PUT /bad-bodies/"+key, upload.body, upload.headers...); got.code != upload.code {
 				t.Errorf("%d bytes with %v: %s", len(upload.body), upload.headers, got.body)

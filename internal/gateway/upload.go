@@ -25,7 +25,7 @@ func (x *exchange) upload() error {
 	if x.body.Size < 0 {
 		return failure(http.StatusLengthRequired, "MissingContentLength", "an upload needs a Content-Length")
 	}
-	// Every store checks Content-MD5, which is slow, but a store may ignore a checksum that is newer than itself.
+	// A store may ignore a checksum that is newer than itself, and RustFS calls a wrong Content-MD5 its own fault.
 	if err := x.expectChecksums(x.header); err != nil {
 		return err
 	}
@@ -56,7 +56,7 @@ func (x *exchange) upload() error {
 
 func (x *exchange) expectChecksums(header http.Header) error {
 	for name, values := range header {
-		if name := strings.ToLower(name); name != "content-md5" && sigv4.NewChecksum(name) != nil {
+		if name := strings.ToLower(name); len(values) > 0 && sigv4.NewChecksum(name) != nil {
 			if err := x.body.Expect(name, values[0]); err != nil {
 				return err
 			}
@@ -144,7 +144,7 @@ func (x *exchange) completeUpload() error {
 		return err
 	}
 	// Here the x-amz-checksum headers are about the object, not the body, and so they stay.
-	parts, err := x.readBody(maxDocument)
+	parts, err := x.readBody(http.Header{"Content-Md5": x.header["Content-Md5"]}, maxDocument)
 	if err != nil {
 		return err
 	}
