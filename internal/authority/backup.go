@@ -10,14 +10,14 @@ import (
 	"strings"
 
 	"github.com/rcadm/rcadm/internal/store"
+	"github.com/rcadm/rcadm/internal/wire"
 	"github.com/rcadm/rcadm/pkg/iam"
 )
 
 // A backup is its heading, a sealed nothing that tells a wrong key from a damaged file, and then, sealed,
 // every record as gzipped lines of JSON. It is the same from every kind of store.
 const (
-	backupName               = "rcadm backup "
-	backupHeading            = backupName + "1\n"
+	backupHeading            = wire.BackupPrefix + "1\n"
 	kindBackup    store.Kind = "backup"
 )
 
@@ -61,7 +61,7 @@ func OpenBackup(backup []byte, sealer *Sealer) (*Snapshot, error) {
 	rest, known := bytes.CutPrefix(backup, []byte(backupHeading))
 	checkSize := sealer.cipher.NonceSize() + sealer.cipher.Overhead()
 	switch {
-	case !bytes.HasPrefix(backup, []byte(backupName)):
+	case !bytes.HasPrefix(backup, []byte(wire.BackupPrefix)):
 		return nil, iam.Errorf(iam.InvalidInput, "this is not a backup of rcadm's server")
 	case !known:
 		return nil, newerBackup()

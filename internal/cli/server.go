@@ -24,6 +24,8 @@ const defaultAddress = "127.0.0.1:9000"
 func (a *app) serverCommand() *cobra.Command {
 	command := noun("server", "Run the bundled STS and IAM server",
 		a.serverRunCommand(),
+		a.serverBackupCommand(),
+		a.serverRestoreCommand(),
 	)
 	command.Long = `Run the bundled STS and IAM server until it is interrupted. It speaks the admin APIs of both MinIO and RustFS.
 
@@ -34,7 +36,8 @@ and kept in the data folder. Each flag can also be set by RCADM_<NAME>.`
 ` + command.Example
 	flags := command.Flags()
 	settingFlag(flags, "address", "listen on this `HOST:PORT`; port 0 picks a free one (default "+defaultAddress+")")
-	settingFlag(flags, "data-dir", "keep the state in this `FOLDER` (default: the user's data directory)")
+	settingFlag(flags, "metrics-address", "serve Prometheus metrics at /metrics on this `HOST:PORT`")
+	declareStoreFlags(flags)
 	declareTLSFlags(flags)
 	declareServingFlags(command.PersistentFlags())
 	command.RunE = func(command *cobra.Command, _ []string) error {
@@ -57,6 +60,7 @@ func declareTLSFlags(flags *pflag.FlagSet) {
 func declareServingFlags(flags *pflag.FlagSet) {
 	settingFlag(flags, "audit-log", "append a line of JSON to this `FILE` for every change, sign-in and refusal; - is stderr")
 	declareFederationFlags(flags)
+	declareUpstreamFlags(flags)
 }
 
 // settingValue is a flag that is read through the settings, so that its variable counts too. It is never empty.
@@ -107,14 +111,7 @@ func (a *app) folderConfig() (server.Config, error) {
 	if err != nil {
 		return settings, err
 	}
-	if settings.DataDir, err = a.settings.DataDir(); err != nil {
-		return settings, err
-	}
-	key, err := a.settings.Secret("sealing-key")
-	if key != "" {
-		settings.SealingKey, err = server.ParseSealingKey(key)
-	}
-	return settings, err
+	return settings, a.configureStore(&settings)
 }
 
 // serverLogger writes to stderr what is at least this grave, unless --debug or --quiet says otherwise.
@@ -156,7 +153,10 @@ func (a *app) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	settings.Logger = a.serverLogger(slog.LevelInfo)
+	settings.Logger, settings.Metrics = a.serverLogger(slog.LevelInfo), a.settings.Text("metrics-address") != ""
+	if settings.Upstream, err = a.upstream(); err != nil {
+		return err
+	}
 	address, err := a.listenAddress(&settings, cmp.Or(a.settings.Text("address"), defaultAddress))
 	if err != nil {
 		return err
@@ -165,7 +165,11 @@ func (a *app) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := a.announce(ctx, settings, settings.URL(listener.Addr().(*net.TCPAddr)), opened.RootCredentials().AccessKey); err != nil {
+	metrics, err := a.serveMetrics(opened)
+	if err == nil {
+		err = a.announce(ctx, settings, settings.URL(listener.Addr().(*net.TCPAddr)), opened.RootCredentials().AccessKey, metrics)
+	}
+	if err != nil {
 		return errors.Join(err, listener.Close())
 	}
 	settings.Logger.Info("listening", "address", listener.Addr().String(), "tls", settings.Certificate != nil, "dataDir", settings.DataDir, "version", settings.Version)
@@ -210,25 +214,36 @@ func (a *app) openAndListen(ctx context.Context, settings server.Config, address
 }
 
 // announce gives a script the address, which it may have left to the system.
-func (a *app) announce(ctx context.Context, settings server.Config, endpoint, rootUser string) error {
+func (a *app) announce(ctx context.Context, settings server.Config, endpoint, rootUser string, metrics *string) error {
 	result := struct {
 		Endpoint string `json:"endpoint"`
+		// DataDir is empty for a replica.
 		DataDir  string `json:"dataDir"`
 		RootUser string `json:"rootUser"`
 		// RootFile is null when root's credentials were given.
 		RootFile *string `json:"rootFile"`
-	}{endpoint, settings.DataDir, rootUser, nil}
+		Metrics  *string `json:"metrics"`
+	}{endpoint, settings.DataDir, rootUser, nil, metrics}
 	password := "as given"
 	if settings.RootUser == "" {
 		result.RootFile = new(filepath.Join(settings.DataDir, server.RootFile))
 		password = "in " + *result.RootFile
 	}
-	return a.ui.Print(ctx, result, func() {
-		a.ui.Fields(
-			ui.Field{Label: "Endpoint", Value: ui.Cell{Text: endpoint, Tone: ui.Strong}},
-			ui.Field{Label: "Data folder", Value: ui.Text(settings.DataDir)},
-			ui.Field{Label: "Root user", Value: ui.Text(rootUser)},
-			ui.Field{Label: "Root password", Value: ui.Cell{Text: password, Tone: ui.Muted}},
-		)
-	})
+	state := ui.Field{Label: "Data folder", Value: ui.Text(settings.DataDir)}
+	if settings.StoreURL != "" {
+		state = ui.Field{Label: "Store", Value: ui.Text("PostgreSQL")}
+	}
+	fields := []ui.Field{
+		{Label: "Endpoint", Value: ui.Cell{Text: endpoint, Tone: ui.Strong}},
+		state,
+		{Label: "Root user", Value: ui.Text(rootUser)},
+		{Label: "Root password", Value: ui.Cell{Text: password, Tone: ui.Muted}},
+	}
+	if settings.Upstream != nil {
+		fields = append(fields, ui.Field{Label: "S3 upstream", Value: ui.Text(settings.Upstream.URL)})
+	}
+	if metrics != nil {
+		fields = append(fields, ui.Field{Label: "Metrics", Value: ui.Text(*metrics)})
+	}
+	return a.ui.Print(ctx, result, func() { a.ui.Fields(fields...) })
 }

@@ -52,6 +52,9 @@ func (a *app) startThrowAway(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	settings.Logger = a.serverLogger(slog.LevelWarn)
+	if settings.Upstream, err = a.upstream(); err != nil {
+		return nil, err
+	}
 	running, err := a.serveThrowAway(ctx, settings)
 	if err != nil {
 		return nil, err
@@ -120,7 +123,7 @@ func throwAwayEnvironment(host, dataDir string, root server.Credentials) []strin
 // leadsElsewhere picks the variables that would send a tool to another server, or have it sign in as someone else.
 func leadsElsewhere(name string) bool {
 	return strings.HasPrefix(name, "AWS_ENDPOINT_URL_") || slices.Contains([]string{
-		"RCADM_PROFILE", "RCADM_DIALECT", "RCADM_SESSION_TOKEN", "RCADM_SECRET_KEY_FILE", "RCADM_SEALING_KEY", "RCADM_SEALING_KEY_FILE", "RCADM_STORE",
+		"RCADM_PROFILE", "RCADM_DIALECT", "RCADM_SESSION_TOKEN", "RCADM_SECRET_KEY_FILE", "RCADM_SEALING_KEY", "RCADM_SEALING_KEY_FILE", "RCADM_STORE", "RCADM_STORE_FILE",
 		"RCADM_WEB_IDENTITY_TOKEN_FILE", "RCADM_CUSTOM_TOKEN_FILE",
 		"AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_SECURITY_TOKEN", "AWS_ROLE_ARN", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS",
 	}, name)

@@ -13,6 +13,9 @@ const (
 // ServerHeader carries the bundled server's version on each of its replies. Unlike Server, it survives proxies.
 const ServerHeader = "X-Rcadm-Version"
 
+// BackupPrefix begins a backup of any version.
+const BackupPrefix = "rcadm backup "
+
 // Route is the part of an Operation that does not depend on its message types.
 type Route struct {
 	Method string

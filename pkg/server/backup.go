@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"os"
 
@@ -22,6 +23,23 @@ func (s *Server) backUp(c *call) error {
 	}
 	return err
 }
+
+// FolderKey returns the sealing key that a data folder keeps, or nil if its server is given one.
+// It fails with iam.NotFound if the folder has no store, and creates nothing.
+func FolderKey(dataDir string) ([]byte, error) {
+	folder := &folder{directory: dataDir}
+	if _, err := os.Stat(folder.path(storeFile)); errors.Is(err, fs.ErrNotExist) {
+		return nil, iam.Errorf(iam.NotFound, "the data folder %s holds no store", dataDir)
+	}
+	text, err := folder.read(sealingKeyFile)
+	if text == nil || err != nil {
+		return nil, err
+	}
+	return ParseSealingKey(string(text))
+}
+
+// FormatSealingKey is the inverse of ParseSealingKey.
+func FormatSealingKey(key []byte) []byte { return fmt.Appendf(nil, "%x\n", key) }
 
 // Restored says what a backup held.
 type Restored struct {
@@ -74,7 +92,7 @@ func restoreFolder(ctx context.Context, config Config, snapshot *authority.Snaps
 		return iam.Errorf(iam.Conflict, "%s is another store's sealing key", folder.path(sealingKeyFile)).WithHint("Restore into a new folder.")
 	}
 	if keepKey && keyText == nil {
-		if err := secretfile.Write(folder.path(sealingKeyFile), fmt.Appendf(nil, "%x\n", config.SealingKey)); err != nil {
+		if err := secretfile.Write(folder.path(sealingKeyFile), FormatSealingKey(config.SealingKey)); err != nil {
 			return folder.unusable(err)
 		}
 	}

@@ -128,7 +128,7 @@ func (f *folder) sealer(given []byte) (*authority.Sealer, error) {
 		}
 		key := make([]byte, authority.SealingKeySize)
 		rand.Read(key)
-		text = fmt.Appendf(nil, "%x\n", key)
+		text = FormatSealingKey(key)
 		if err := secretfile.Write(f.path(sealingKeyFile), text); err != nil {
 			return nil, f.unusable(err)
 		}

@@ -27,6 +27,10 @@ type Local struct {
 // Reach makes a data folder available for a short while. If a long-running server holds the folder, it returns that
 // server's address. Otherwise it waits its turn among other callers, and serves the folder in this process on loopback.
 func Reach(ctx context.Context, config Config) (*Local, error) {
+	if config.StoreURL != "" {
+		return nil, iam.Errorf(iam.InvalidInput, "a store in PostgreSQL has no data folder to work on").
+			WithHint("Name one of its replicas with --endpoint, or unset RCADM_STORE.")
+	}
 	folder, err := newFolder(config)
 	if err != nil {
 		return nil, err
