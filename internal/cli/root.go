@@ -141,7 +141,15 @@ func (a *app) rootCommand() (*cobra.Command, error) {
 	section(groupAccess, "Questions:",
 		a.whoamiCommand(),
 	)
-	section(groupAsCode, "Identity as code:")
+	section(groupAsCode, "Identity as code:",
+		a.planCommand(),
+		a.applyCommand(),
+		a.exportCommand(),
+		a.importCommand(),
+		a.diffCommand(),
+		a.syncCommand(),
+		a.schemaCommand(),
+	)
 	section(groupServers, "Servers:",
 		a.profileCommand(),
 		a.readyCommand(),

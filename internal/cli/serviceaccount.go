@@ -18,7 +18,7 @@ func (a *app) serviceAccountCommand() *cobra.Command {
 		a.keyCreateCommand(), a.keyListCommand(), a.keyInfoCommand(), a.keyUpdateCommand(),
 		a.keyStatusCommand(iam.Enabled, "Let a disabled key sign in again, with the policy that it had"),
 		a.keyStatusCommand(iam.Disabled, "Stop a key until it is enabled"),
-		a.keyRemoveCommand(),
+		a.keyRotateCommand(), a.keyRemoveCommand(),
 	)
 	command.Aliases = []string{"sa"}
 	return command

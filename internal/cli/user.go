@@ -185,19 +185,3 @@ func (a *app) userStatusCommand(status iam.Status, short string) *cobra.Command 
 		}),
 	}
 }
-
-func (a *app) userRemoveCommand() *cobra.Command {
-	var ifExists bool
-	command := &cobra.Command{
-		Use:               "remove NAME",
-		Short:             "Remove a user with its keys, sessions and memberships",
-		Example:           "  rcadm user remove alice --if-exists",
-		Args:              takes(1, 1),
-		ValidArgsFunction: a.completeArguments(userNames, nil),
-		RunE: a.withClient(func(ctx context.Context, admin *client.Client, args []string) error {
-			return a.reportRemoval(ctx, "user", removal{Name: args[0]}, ifExists, admin.RemoveUser(ctx, args[0]))
-		}),
-	}
-	command.Flags().BoolVar(&ifExists, "if-exists", false, ifExistsUsage)
-	return command
-}

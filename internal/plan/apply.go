@@ -82,12 +82,7 @@ func (r *run) execute(ctx context.Context) error {
 	if err := concurrently(ctx, mended, func(handover *delivery) error { return r.deliver(ctx, handover) }); err != nil {
 		return err
 	}
-	for at, phaseSteps := range steps.phases {
-		if phase(at) == switchCaller {
-			if err := concurrently(ctx, slices.Sorted(maps.Keys(r.retirements)), func(accessKey string) error { return r.retire(ctx, accessKey) }); err != nil {
-				return err
-			}
-		}
+	for _, phaseSteps := range steps.phases {
 		if err := concurrently(ctx, r.batches(phaseSteps), func(batch []step) error { return r.runBatch(ctx, batch) }); err != nil {
 			return err
 		}
@@ -122,6 +117,8 @@ func (s step) subjects() []subject {
 		return []subject{{KindGroup, s.name}}
 	case createKey, updateKey, removeKey:
 		return []subject{{KindKey, s.name}}
+	case retireKey:
+		return []subject{{kindRetirement, s.name}}
 	case joinGroup, leaveGroup:
 		users := make([]subject, len(s.names))
 		for i, name := range s.names {
@@ -156,9 +153,6 @@ func (r *run) count(steps *schedule) {
 			}
 		}
 	}
-	for accessKey := range r.retirements {
-		need(subject{kindRetirement, accessKey})
-	}
 	for _, name := range slices.Concat(r.server.Groups[holdGroup].Members, r.server.Groups[holdDisabledGroup].Members) {
 		r.held[name] = true
 	}
@@ -169,7 +163,7 @@ func (r *run) stage(ctx context.Context) error {
 	var faults manifest.Faults
 	err := concurrently(ctx, r.deliveries, func(handover *delivery) error {
 		for _, target := range handover.targets {
-			err := handover.stage(r.server, target)
+			err := handover.stage(r.options.Endpoint, target)
 			r.mutex.Lock()
 			faults.Add(target.At, err)
 			r.mutex.Unlock()
@@ -227,8 +221,8 @@ func (r *run) describe(batch []step) string {
 	switch first.operation {
 	case joinGroup, leaveGroup:
 		about = subject{KindGroup, first.name}
-	case createKey, updateKey:
-		about.name = keyTitle(r.desired.ServiceAccounts[first.name])
+	case createKey, updateKey, retireKey:
+		about = subject{KindKey, keyTitle(r.desired.ServiceAccounts[first.name])}
 	}
 	if len(batch) > 1 {
 		return fmt.Sprintf("%s %s and %d more", about.kind, about.name, len(batch)-1)
@@ -256,15 +250,6 @@ func (r *run) deliver(ctx context.Context, handover *delivery) error {
 		}
 		r.finish(subject{KindFile, target.Path})
 	}
-	return nil
-}
-
-func (r *run) retire(ctx context.Context, accessKey string) error {
-	key := r.desired.ServiceAccounts[accessKey]
-	if _, err := r.server.Client.RetireServiceAccount(context.WithoutCancel(ctx), key, r.retirements[accessKey]); err != nil {
-		return fmt.Errorf("retiring %s of %s: %w", accessKey, keyTitle(key), err)
-	}
-	r.finish(subject{kindRetirement, accessKey})
 	return nil
 }
 

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"time"
 
 	"github.com/rcadm/rcadm/internal/manifest"
 	"github.com/rcadm/rcadm/pkg/client"
@@ -20,6 +19,20 @@ type Source struct {
 	State *iam.State
 	// Root is the name of its root, if that is known. Root's keys go to the target's root.
 	Root string
+}
+
+// ReadSource reads a server to copy from. Only its export has the secrets.
+func ReadSource(ctx context.Context, from *client.Client, allowCleartext bool) (Source, error) {
+	zipped, err := from.Export(ctx, allowCleartext)
+	if err != nil {
+		return Source{}, err
+	}
+	state, err := client.ReadExport(zipped)
+	if err != nil {
+		return Source{}, err
+	}
+	caller, err := from.WhoAmI(ctx)
+	return Source{State: state, Root: rootOf(caller)}, err
 }
 
 // Obstacle is something that the target cannot hold.
@@ -44,7 +57,7 @@ func ForCopy(ctx context.Context, target *client.Client, source Source, options 
 	if err != nil {
 		return nil, err
 	}
-	c := &Copy{Plan: newPlan(server, options), Obstacles: []Obstacle{}, source: Comparable(source.State, server.Now)}
+	c := &Copy{Plan: newPlan(server, options), Obstacles: []Obstacle{}, source: portable(source.State, server.Now)}
 	if count := len(source.State.ServiceAccounts) - len(c.source.ServiceAccounts); count > 0 {
 		c.notef("expired keys are not copied: %d", count)
 	}
@@ -67,21 +80,6 @@ func ForCopy(ctx context.Context, target *client.Client, source Source, options 
 		c.diff()
 	}
 	return c, c.checkOrder()
-}
-
-// Comparable returns a state in the form in which two servers' can be compared: without what does not last,
-// and with a key policy that has no statements, which each server stores in its own way, as an outright Deny.
-func Comparable(state *iam.State, now time.Time) *iam.State {
-	state = lasting(state, now)
-	for accessKey, key := range state.ServiceAccounts {
-		if key.Policy != nil && key.Policy.Empty() {
-			key.Policy = &policy.Document{Version: policy.Version, Statements: []policy.Statement{
-				{Effect: policy.Deny, Actions: []string{"s3:*"}, Resources: []string{"arn:aws:s3:::*"}},
-			}}
-			state.ServiceAccounts[accessKey] = key
-		}
-	}
-	return state
 }
 
 func subjectsOf(state *iam.State) map[subject]bool {
@@ -240,50 +238,4 @@ func (c *Copy) leaveOutDependants() {
 		key := c.source.ServiceAccounts[accessKey]
 		needs(subject{KindKey, accessKey}, keyTitle(key), KindUser, key.ParentUser)
 	}
-}
-
-// Proof is what reading a copy back established.
-type Proof struct {
-	Policies        int `json:"policies"`
-	Groups          int `json:"groups"`
-	Users           int `json:"users"`
-	ServiceAccounts int `json:"serviceAccounts"`
-	// UnprovedSecrets counts the disabled users and keys of a target whose export could not be read: they cannot sign in.
-	UnprovedSecrets int `json:"unprovedSecrets"`
-}
-
-// Verify reads the target again, and fails unless it holds all that was to be copied, secrets included.
-func (c *Copy) Verify(ctx context.Context) (Proof, error) {
-	server, secrets := c.server, credentialsOf(c.source)
-	if len(c.Changes) > 0 {
-		var err error
-		if server, err = Observe(ctx, c.server.Client, client.StateOptions{AllowCleartext: c.options.AllowCleartext}); err == nil {
-			err = learnSecrets(ctx, server, secrets)
-		}
-		if err != nil {
-			return Proof{}, fmt.Errorf("the copy was written, but could not be read back: %w", err)
-		}
-	}
-	// Others may be changing the rest of the target, and the real servers drop keys as they expire.
-	ours := subjectsOf(c.source)
-	for _, change := range c.Changes {
-		ours[change.subject] = true
-	}
-	var unequal []string
-	now := time.Now()
-	for _, change := range Diff(server.Dialect, lasting(server.State, now), lasting(c.desired, now)) {
-		if ours[change.subject] {
-			unequal = append(unequal, fmt.Sprintf("%s %s", change.Kind, change.Name))
-		}
-	}
-	if len(unequal) > 0 {
-		return Proof{}, iam.Errorf(iam.Failed, "the target accepted the copy, but now differs in %s", listed(unequal)).WithHint("See how with --dry-run.")
-	}
-	proof := Proof{len(c.source.Policies), len(c.source.Groups), len(c.source.Users), len(c.source.ServiceAccounts), 0}
-	for accessKey := range secrets {
-		if server.secretOf(accessKey) == "" {
-			proof.UnprovedSecrets++
-		}
-	}
-	return proof, nil
 }

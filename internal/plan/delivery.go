@@ -67,11 +67,11 @@ func (r *resolver) deliverNew(handover *delivery) {
 	for _, target := range handover.targets {
 		saved := r.readTarget(target)
 		_, known := r.server.ServiceAccounts[saved.AccessKey]
-		if saved.AccessKey != "" && !known && saved.SecretKey != handover.secret && saved.Endpoint != r.server.Client.Endpoint() {
+		if saved.AccessKey != "" && !known && saved.SecretKey != handover.secret && saved.Endpoint != r.options.Endpoint {
 			handover.foreign = append(handover.foreign, target.Path)
 			r.notef("%s holds a credential for %s, which will be kept beside it under a hidden name", target.Path, cmp.Or(saved.Endpoint, "another server"))
 		}
-		_, err := handover.credentials(r.server).Render(target.Format)
+		_, err := handover.credentials(r.options.Endpoint).Render(target.Format)
 		r.faults.Add(target.At, err)
 	}
 	r.deliveries = append(r.deliveries, handover)
@@ -127,13 +127,13 @@ func (r *resolver) listFiles() {
 	}
 }
 
-func (d *delivery) credentials(server *Server) secretfile.Credentials {
-	return secretfile.Credentials{Name: d.title, Endpoint: server.Client.Endpoint(), AccessKey: d.about.name, SecretKey: d.secret, Expiration: d.expiration}
+func (d *delivery) credentials(endpoint string) secretfile.Credentials {
+	return secretfile.Credentials{Name: d.title, Endpoint: endpoint, AccessKey: d.about.name, SecretKey: d.secret, Expiration: d.expiration}
 }
 
 // stage writes the files under their hidden names.
-func (d *delivery) stage(server *Server, target manifest.Target) error {
-	content, err := d.credentials(server).Render(target.Format)
+func (d *delivery) stage(endpoint string, target manifest.Target) error {
+	content, err := d.credentials(endpoint).Render(target.Format)
 	if err != nil {
 		return err
 	}

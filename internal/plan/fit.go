@@ -81,7 +81,7 @@ func (p *Plan) checkDocument(document *policy.Document, limit int) error {
 		return err
 	}
 	findings := slices.DeleteFunc(policy.Lint(text, policy.LintOptions{Dialects: []policy.Dialect{p.server.Dialect}}), func(finding policy.Finding) bool {
-		return finding.Severity != policy.SeverityError
+		return finding.Severity != policy.SeverityError && finding.Rule != policy.RuleUnknownAction
 	})
 	if len(findings) == 0 {
 		return nil
@@ -89,5 +89,5 @@ func (p *Plan) checkDocument(document *policy.Document, limit int) error {
 	for i := range findings {
 		findings[i].Line = 0 // It counts lines of a text that nobody has seen.
 	}
-	return fmt.Errorf("%w; if this server is new enough to take it, pass --allow-unknown", &policy.Error{Findings: findings})
+	return fmt.Errorf("%w; --allow-unknown would leave it to the server", &policy.Error{Findings: findings})
 }

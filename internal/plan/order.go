@@ -39,6 +39,7 @@ const (
 	createKey
 	updateKey
 	removeKey
+	retireKey
 )
 
 // step is one operation on the thing with that name. What it does not hold comes from the desired state.
@@ -72,6 +73,7 @@ const (
 	release
 	dropGroups
 	dropPolicies
+	retire
 	switchCaller
 	phaseCount
 )

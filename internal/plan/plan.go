@@ -21,6 +21,8 @@ type Options struct {
 	AllowCleartext bool
 	// AllowUnknown leaves actions and condition keys that rcadm does not know to the server's judgement.
 	AllowUnknown bool
+	// Endpoint is the address that is written with credentials. A server in process has none.
+	Endpoint string
 }
 
 // Server is a server as it was when it was read.
@@ -51,17 +53,17 @@ func Observe(ctx context.Context, connection *client.Client, options client.Stat
 }
 
 // Root returns the name of the server's root, or "" if only root itself could know.
-func (s *Server) Root() string {
-	if s.Caller.Type == iam.TypeRoot {
-		return s.Caller.User
+func (s *Server) Root() string { return rootOf(s.Caller) }
+
+func rootOf(caller client.Identity) string {
+	if caller.Type == iam.TypeRoot {
+		return caller.User
 	}
 	return ""
 }
 
-// Lasting returns what the server holds for good: no expired key, and nothing that a run which died has left behind.
-func (s *Server) Lasting() *iam.State { return lasting(s.State, s.Now) }
-
-func lasting(state *iam.State, now time.Time) *iam.State {
+// Lasting returns what a state holds for good: no expired key, and nothing that a run which died has left behind.
+func Lasting(state *iam.State, now time.Time) *iam.State {
 	state = settled(state)
 	maps.DeleteFunc(state.ServiceAccounts, func(_ string, key iam.ServiceAccount) bool { return expired(key, now) })
 	return state
@@ -108,9 +110,13 @@ func (p *Plan) diff() {
 }
 
 func (p *Plan) schedule(thawDisabled bool) *schedule {
-	return newSchedule(p.server.State, p.desired, constraints{
+	steps := newSchedule(p.server.State, p.desired, constraints{
 		dialect: p.server.Dialect, now: p.server.Now, callerKey: p.server.Caller.AccessKey, thawDisabled: thawDisabled,
 	})
+	for _, accessKey := range slices.Sorted(maps.Keys(p.retirements)) {
+		steps.add(retire, step{operation: retireKey, name: accessKey})
+	}
+	return steps
 }
 
 // checkOrder refuses a plan that would shut out the caller before it was done, and notes who else must wait.

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
+	"github.com/rcadm/rcadm/internal/timespec"
 	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
@@ -13,8 +15,8 @@ import (
 // An import saves a request, and on MinIO a key derivation, for each entry. Small ones keep several cores of the
 // server busy, stay inside the time-out, and let an interruption take effect soon.
 const (
-	fewestToImport = 16
-	mostPerImport  = 50
+	fewestToBatch = 16
+	mostPerImport = 50
 )
 
 // imports says what may go through the server's import route.
@@ -31,7 +33,7 @@ func (r *run) chooseImports(ctx context.Context, steps *schedule) imports {
 	chosen := imports{secrets: r.options.AllowCleartext || r.server.Client.Confidential()}
 	all := slices.Concat(steps.phases[:]...)
 	dormant := slices.DeleteFunc(slices.Clone(all), func(planned step) bool { return !r.equipsDisabled(planned) })
-	if len(all) >= fewestToImport || len(dormant) > 0 {
+	if len(all) >= fewestToBatch || len(dormant) > 0 {
 		chosen.permitted = r.server.Client.Import(ctx, iam.NewState(), false) == nil
 	}
 	chosen.mustThaw = slices.ContainsFunc(dormant, func(planned step) bool { return !r.importable(chosen, planned) })
@@ -52,42 +54,86 @@ func (r *run) equipsDisabled(planned step) bool {
 	}
 }
 
-func (r *run) importable(route imports, planned step) bool {
+func (r *run) importable(allowed imports, planned step) bool {
 	switch planned.operation {
 	case putPolicy, setUserPolicies, setGroupPolicies:
-		return route.permitted
+		return allowed.permitted
 	case putUser:
 		// The other route has the server check what a change of secret needs, such as not being the caller's parent.
 		_, exists := r.server.Users[planned.name]
-		return route.permitted && route.secrets && !exists
+		return allowed.permitted && allowed.secrets && !exists
 	case createKey:
-		return route.permitted && route.secrets && (r.desired.ServiceAccounts[planned.name].Status == iam.Enabled || r.equipsDisabled(planned))
+		return allowed.permitted && allowed.secrets && (r.desired.ServiceAccounts[planned.name].Status == iam.Enabled || r.equipsDisabled(planned))
 	default:
 		return false
 	}
 }
 
-// batches divides a phase into requests.
+// route is a way to send many steps at once.
+type route int
+
+const (
+	singly route = iota
+	byImport
+	// These two are for MinIO, to spare it and us a key derivation for each step.
+	byRevision
+	byRemoval
+	routeCount
+)
+
+func (r *run) routeOf(planned step) route {
+	onMinIO := r.server.Dialect == policy.MinIO
+	switch {
+	case r.importable(r.imports, planned):
+		return byImport
+	case onMinIO && planned.operation == removeUser:
+		return byRemoval
+	case onMinIO && r.server.Exported && (planned.operation == updateKey || planned.operation == retireKey && r.retirements[planned.name] > 0):
+		return byRevision
+	default:
+		return singly
+	}
+}
+
+// batches divides a phase into what is sent together.
 func (r *run) batches(steps []step) [][]step {
-	var batches [][]step
-	var together []step
+	var routed [routeCount][]step
 	for _, planned := range steps {
-		if r.importable(r.imports, planned) {
-			together = append(together, planned)
-		} else {
-			batches = append(batches, []step{planned})
+		way := r.routeOf(planned)
+		routed[way] = append(routed[way], planned)
+	}
+	var batches [][]step
+	for way, together := range routed {
+		// Each batch of these routes ends in a reading of the whole server, so their number stays small.
+		size := max(mostPerImport, len(together)/4)
+		if route(way) == singly || len(together) < fewestToBatch {
+			size = 1
+		} else if route(way) == byImport {
+			size = mostPerImport
 		}
+		batches = slices.AppendSeq(batches, slices.Chunk(together, size))
 	}
-	size := mostPerImport
-	if len(together) < fewestToImport {
-		size = 1
+	return batches
+}
+
+func (r *run) revision(do step) client.KeyRevision {
+	after := r.desired.ServiceAccounts[do.name]
+	if do.operation == updateKey {
+		return client.KeyRevision{Before: r.server.ServiceAccounts[do.name], After: after}
 	}
-	return slices.AppendSeq(batches, slices.Chunk(together, size))
+	revision := client.KeyRevision{Before: after, After: after}
+	revision.After.Expiration = timespec.Expiry{After: new(r.retirements[do.name])}.Time(time.Now())
+	return revision
 }
 
 func (r *run) send(ctx context.Context, batch []step) error {
-	if len(batch) > 1 || r.equipsDisabled(batch[0]) && !r.imports.mustThaw {
+	switch way := r.routeOf(batch[0]); {
+	case way == byImport && (len(batch) > 1 || r.equipsDisabled(batch[0]) && !r.imports.mustThaw):
 		return r.sendImport(ctx, batch)
+	case way == byRevision && len(batch) > 1:
+		return r.server.Client.ReviseServiceAccounts(ctx, mapped(batch, r.revision), r.options.AllowCleartext)
+	case way == byRemoval && len(batch) > 1:
+		return r.server.Client.RemoveUsers(ctx, mapped(batch, func(do step) string { return do.name }))
 	}
 	err := r.sendOne(ctx, batch[0])
 	if removal := batch[0].operation; errors.Is(err, iam.ErrNotFound) && slices.Contains([]operation{removePolicy, removeGroup, removeUser, removeKey}, removal) {
@@ -124,7 +170,9 @@ func (r *run) sendOne(ctx context.Context, do step) (err error) {
 	case createKey:
 		err = server.PutServiceAccount(ctx, r.desired.ServiceAccounts[do.name])
 	case updateKey:
-		err = server.ReviseServiceAccount(ctx, r.server.ServiceAccounts[do.name], r.desired.ServiceAccounts[do.name])
+		err = server.ReviseServiceAccount(ctx, r.revision(do))
+	case retireKey:
+		_, err = server.RetireServiceAccount(ctx, r.desired.ServiceAccounts[do.name], r.retirements[do.name])
 	case removeKey:
 		err = server.RemoveServiceAccount(ctx, do.name)
 	}
@@ -156,8 +204,16 @@ func (r *run) sendImport(ctx context.Context, batch []step) error {
 	err := r.server.Client.Import(ctx, entries, r.options.AllowCleartext)
 	for _, accessKey := range disabledKeys {
 		if err == nil {
-			err = r.server.Client.ReviseServiceAccount(ctx, entries.ServiceAccounts[accessKey], r.desired.ServiceAccounts[accessKey])
+			err = r.server.Client.ReviseServiceAccount(ctx, client.KeyRevision{Before: entries.ServiceAccounts[accessKey], After: r.desired.ServiceAccounts[accessKey]})
 		}
 	}
 	return err
+}
+
+func mapped[Value any](steps []step, convert func(step) Value) []Value {
+	values := make([]Value, len(steps))
+	for i, planned := range steps {
+		values[i] = convert(planned)
+	}
+	return values
 }

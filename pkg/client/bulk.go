@@ -1,7 +1,6 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -72,75 +71,33 @@ func (c *Client) Import(ctx context.Context, entries *iam.State, allowCleartext 
 	return nil
 }
 
-// PutServiceAccount creates exactly this key, without looking at its parent first.
-func (c *Client) PutServiceAccount(ctx context.Context, key iam.ServiceAccount) error {
-	encodedPolicy, err := c.encodeKeyPolicy(ctx, key.Policy)
-	if err = cmp.Or(err, named("parent", key.ParentUser), named("access key", key.AccessKey), iam.CheckKeySecret(key.SecretKey)); err != nil {
+// RemoveUsers deletes users with their keys, sessions and memberships. Those that are gone already are no error.
+// On MinIO one listing of sessions serves them all, where RemoveUser may take a key derivation for each.
+func (c *Client) RemoveUsers(ctx context.Context, names []string) error {
+	dialect, err := c.Dialect(ctx)
+	if err != nil {
 		return err
 	}
-	if err := c.checkNoWiderThanCaller(ctx, key.Policy); err != nil {
+	var sessions []Session
+	if dialect == policy.MinIO {
+		sessions, err = c.Sessions(ctx, "")
+	}
+	hasSessions := map[string]bool{}
+	for _, session := range sessions {
+		hasSessions[session.ParentUser] = true
+	}
+	unlisted := err != nil
+	return forEach(ctx, names, func(ctx context.Context, _ int, name string) (err error) {
+		if dialect != policy.MinIO || unlisted || hasSessions[name] {
+			err = c.RemoveUser(ctx, name)
+		} else {
+			err = send(ctx, c, wire.RemoveUser, byAccessKey(name), wire.None{})
+		}
+		if errors.Is(err, iam.ErrNotFound) {
+			return nil
+		}
 		return err
-	}
-	// Every server makes a key enabled. One that must not work gets its real secret only as it is switched off.
-	created := key
-	if key.Status != iam.Enabled {
-		created.Status, created.SecretKey = iam.Enabled, iam.NewSecret()
-	}
-	err = send(ctx, c, wire.AddServiceAccount, nil, wire.AddKeyRequest{
-		Policy: encodedPolicy, TargetUser: key.ParentUser, AccessKey: key.AccessKey, SecretKey: created.SecretKey,
-		Name: key.Name, Description: key.Description, Expiration: key.Expiration,
 	})
-	if err != nil || key.Status == iam.Enabled {
-		return err
-	}
-	return c.ReviseServiceAccount(ctx, created, key)
-}
-
-// ReviseServiceAccount edits a key from what it is to what it should be. An empty SecretKey in after keeps the secret.
-//
-// RustFS 1.0.0-beta.8 lets nobody edit another user's key, not even root. There the key is imported over itself,
-// if the connection is Confidential.
-func (c *Client) ReviseServiceAccount(ctx context.Context, before, after iam.ServiceAccount) error {
-	var update KeyUpdate
-	if after.Status != before.Status {
-		update.Status = after.Status
-	}
-	if after.SecretKey != before.SecretKey {
-		update.SecretKey = after.SecretKey
-	}
-	if after.Name != before.Name {
-		update.Name = &after.Name
-	}
-	if after.Description != before.Description {
-		update.Description = &after.Description
-	}
-	if !policy.Equal(after.Policy, before.Policy) {
-		update.Policy, update.InheritPolicy = after.Policy, after.Policy == nil
-	}
-	if !sameTime(after.Expiration, before.Expiration) {
-		update.Expiration, update.NeverExpire = after.Expiration, after.Expiration == nil
-	}
-	_, _, refusal := c.UpdateServiceAccount(ctx, after.AccessKey, update)
-	if dialect, _ := c.Dialect(ctx); dialect != policy.RustFS || !errors.Is(refusal, iam.AccessDenied) || !c.Confidential() {
-		return refusal
-	}
-	if err := c.checkNoWiderThanCaller(ctx, after.Policy); err != nil {
-		return err
-	}
-	if after.SecretKey == "" {
-		state, err := c.exportedState(ctx, false)
-		if err != nil {
-			return refusal
-		}
-		if after.SecretKey = state.ServiceAccounts[after.AccessKey].SecretKey; after.SecretKey == "" {
-			return noSuchKey(after.AccessKey)
-		}
-	}
-	err := c.Import(ctx, &iam.State{ServiceAccounts: map[string]iam.ServiceAccount{after.AccessKey: after}}, false)
-	if errors.Is(err, iam.AccessDenied) {
-		return refusal
-	}
-	return err
 }
 
 // CheckSignIn says whether the server accepts a user's or service account's secret. It needs no rights.

@@ -67,20 +67,15 @@ func (c *Client) UpdateServiceAccount(ctx context.Context, accessKey string, upd
 		}
 	}
 
-	request := wire.UpdateKeyRequest{NewPolicy: newPolicy, NewSecretKey: update.SecretKey, NewName: update.Name, NewDescription: update.Description}
+	request := update.request(newPolicy)
 	switch {
-	case update.InheritPolicy:
-		request.NewPolicy = json.RawMessage(inheritPolicy)
-	case newPolicy == nil && dialect == policy.MinIO && current.ImpliedPolicy:
+	case request.NewPolicy == nil && dialect == policy.MinIO && current.ImpliedPolicy:
 		request.NewPolicy = json.RawMessage(keepPolicy)
-	case newPolicy == nil && dialect == policy.MinIO:
+	case request.NewPolicy == nil && dialect == policy.MinIO:
 		request.NewPolicy = json.RawMessage(info.Policy)
 	}
-	if update.Status != "" {
-		request.NewStatus = wire.KeyStatusOf(update.Status)
-	}
-	if !sameTime(current.Expiration, wanted.Expiration) {
-		request.NewExpiration = cmp.Or(wanted.Expiration, new(wire.Never()))
+	if sameTime(current.Expiration, wanted.Expiration) {
+		request.NewExpiration = nil
 	}
 	if err := send(ctx, c, wire.UpdateServiceAccount, byAccessKey(accessKey), request); err != nil {
 		if dialect == policy.RustFS && errors.Is(err, iam.AccessDenied) {
@@ -90,6 +85,21 @@ func (c *Client) UpdateServiceAccount(ctx context.Context, accessKey string, upd
 	}
 	key, err = c.confirmUpdate(ctx, dialect, wanted, update)
 	return key, update.SecretKey != "" || !sameKey(dialect, current, wanted), err
+}
+
+// request spells the update for the wire, given its Policy in encoded form.
+func (u KeyUpdate) request(newPolicy json.RawMessage) wire.UpdateKeyRequest {
+	request := wire.UpdateKeyRequest{NewPolicy: newPolicy, NewSecretKey: u.SecretKey, NewName: u.Name, NewDescription: u.Description}
+	if u.InheritPolicy {
+		request.NewPolicy = json.RawMessage(inheritPolicy)
+	}
+	if u.Status != "" {
+		request.NewStatus = wire.KeyStatusOf(u.Status)
+	}
+	if u.Expiration != nil || u.NeverExpire {
+		request.NewExpiration = cmp.Or(wire.Expiry(u.Expiration), new(wire.Never()))
+	}
+	return request
 }
 
 // confirmUpdate reads the key back, and switches it off if the server left it with other rights than were asked for.

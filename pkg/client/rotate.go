@@ -22,20 +22,13 @@ type Rotation struct {
 	Save func(successor iam.ServiceAccount) error
 }
 
-// Rotated is what RotateServiceAccount did.
-type Rotated struct {
-	// Successor holds its secret. It is set once it has been saved, even if the old key could then not be shortened.
-	Successor iam.ServiceAccount
-	// OldExpiration is when the old key ends, or nil if it was removed.
-	OldExpiration *time.Time
-}
-
 // RotateServiceAccount makes a successor with the key's parent, policy, name and description, checks that it signs in,
 // saves it, and only then shortens the old key's life. Whatever fails, the old key keeps working.
-func (c *Client) RotateServiceAccount(ctx context.Context, accessKey string, rotation Rotation) (Rotated, error) {
+// It returns when the old key ends, or nil if it was removed.
+func (c *Client) RotateServiceAccount(ctx context.Context, accessKey string, rotation Rotation) (oldEnds *time.Time, err error) {
 	old, err := c.ServiceAccount(ctx, accessKey)
 	if err != nil {
-		return Rotated{}, err
+		return nil, err
 	}
 	successor := old
 	successor.AccessKey, successor.SecretKey = iam.NewAccessKey(), iam.NewSecret()
@@ -43,13 +36,13 @@ func (c *Client) RotateServiceAccount(ctx context.Context, accessKey string, rot
 		successor.Expiration = rotation.Expiration
 	}
 	if err := c.checkRotation(ctx, old, successor, rotation.Grace); err != nil {
-		return Rotated{}, err
+		return nil, err
 	}
 
 	// From here an interruption would strand a key, so the few steps that remain run to their end.
 	ctx = context.WithoutCancel(ctx)
 	if err = c.PutServiceAccount(ctx, successor); err != nil && !errors.Is(err, iam.ErrUnreachable) {
-		return Rotated{}, err
+		return nil, err
 	}
 	if err == nil {
 		err = c.AwaitSignIn(ctx, successor.AccessKey, successor.SecretKey)
@@ -59,18 +52,17 @@ func (c *Client) RotateServiceAccount(ctx context.Context, accessKey string, rot
 	}
 	if err != nil {
 		if removal := c.RemoveServiceAccount(ctx, successor.AccessKey); removal != nil && !errors.Is(removal, iam.ErrNotFound) {
-			return Rotated{}, iam.Errorf(iam.AsError(err).Code, "%s is unchanged, but its successor could be neither saved nor removed: %w", accessKey, err).
+			return nil, iam.Errorf(iam.AsError(err).Code, "%s is unchanged, but its successor could be neither saved nor removed: %w", accessKey, err).
 				WithHint("Remove it with: rcadm service-account remove %s --if-exists", successor.AccessKey)
 		}
-		return Rotated{}, fmt.Errorf("%s is unchanged and has no successor: %w", accessKey, err)
+		return nil, fmt.Errorf("%s is unchanged and has no successor: %w", accessKey, err)
 	}
 
-	rotated := Rotated{Successor: successor}
-	if rotated.OldExpiration, err = c.RetireServiceAccount(ctx, old, rotation.Grace); err != nil {
-		return rotated, iam.Errorf(iam.AsError(err).Code, "the successor %s is saved and works, but %s still has its old expiry: %w", successor.AccessKey, accessKey, err).
+	if oldEnds, err = c.RetireServiceAccount(ctx, old, rotation.Grace); err != nil {
+		return oldEnds, iam.Errorf(iam.AsError(err).Code, "the successor %s is saved and works, but %s still has its old expiry: %w", successor.AccessKey, accessKey, err).
 			WithHint("Once nothing uses it: rcadm service-account remove %s", accessKey)
 	}
-	return rotated, nil
+	return oldEnds, nil
 }
 
 func (c *Client) checkRotation(ctx context.Context, old, successor iam.ServiceAccount, grace time.Duration) error {
@@ -113,7 +105,7 @@ func (c *Client) RetireServiceAccount(ctx context.Context, key iam.ServiceAccoun
 	if key.Expiration != nil && !key.Expiration.After(*shortened.Expiration) {
 		return key.Expiration, nil
 	}
-	if err := c.ReviseServiceAccount(ctx, key, shortened); err != nil {
+	if err := c.ReviseServiceAccount(ctx, KeyRevision{key, shortened}); err != nil {
 		return key.Expiration, err
 	}
 	return shortened.Expiration, nil

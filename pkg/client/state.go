@@ -162,10 +162,7 @@ func (c *Client) AllServiceAccounts(ctx context.Context) (Inventory, error) {
 	inventory := Inventory{Keys: []iam.ServiceAccount{}}
 	state, exportErr := c.exportedState(ctx, false)
 	if exportErr == nil {
-		for key := range maps.Values(state.ServiceAccounts) {
-			key.SecretKey = ""
-			inventory.Keys = append(inventory.Keys, key)
-		}
+		inventory.Keys = slices.AppendSeq(inventory.Keys, maps.Values(state.ServiceAccounts))
 	} else {
 		if !exportIsBarred(exportErr) {
 			return Inventory{}, exportErr
@@ -176,6 +173,9 @@ func (c *Client) AllServiceAccounts(ctx context.Context) (Inventory, error) {
 		}
 		inventory.Keys = append(inventory.Keys, keys...)
 		inventory.Partial = "only the server's export shows the keys of plugin, OpenID and LDAP users, and it could not be used: " + exportErr.Error()
+	}
+	for i, key := range inventory.Keys {
+		inventory.Keys[i].SecretKey, inventory.Keys[i].Policy = "", key.Policy.Canonical()
 	}
 	slices.SortFunc(inventory.Keys, func(a, b iam.ServiceAccount) int { return cmp.Compare(a.AccessKey, b.AccessKey) })
 	return inventory, nil

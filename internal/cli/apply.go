@@ -1,0 +1,166 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/rcadm/rcadm/internal/plan"
+	"github.com/rcadm/rcadm/internal/ui"
+	"github.com/rcadm/rcadm/pkg/iam"
+)
+
+func (a *app) applyCommand() *cobra.Command {
+	var request manifestRequest
+	var yes bool
+	command := &cobra.Command{
+		Use:   "apply -f MANIFEST",
+		Short: "Bring a server in line with a manifest",
+		Long: `Bring a server in line with a manifest.
+
+Everything is checked before anything is written. At no point can a credential do more than it could before or can
+after. A second run changes nothing, and after a failure or Ctrl-C it finishes the job.`,
+		Example: `  rcadm apply -f identity.yaml
+  rcadm apply -f identity.yaml --prune --yes`,
+		Args: takes(0, 0),
+		RunE: func(command *cobra.Command, _ []string) error {
+			ctx := command.Context()
+			planned, err := a.planManifest(ctx, request, false)
+			if err != nil {
+				return err
+			}
+			if err := a.approve(ctx, planned, request.options.Prune && !yes); err != nil {
+				return err
+			}
+			surviveClosedPipes()
+			outcome, runErr := a.carryOut(ctx, planned)
+			if !outcome.Changed && runErr != nil {
+				return runErr
+			}
+			if err := a.ui.Print(context.WithoutCancel(ctx), outcome, func() { a.showOutcome(outcome) }); err != nil {
+				return rescue(outcome.Secrets, cmp.Or(runErr, err))
+			}
+			return runErr
+		},
+	}
+	request.declare(command)
+	yesFlag(command.Flags(), &yes)
+	return command
+}
+
+func yesFlag(flags *pflag.FlagSet, yes *bool) {
+	flags.BoolVarP(yes, "yes", "y", false, "let --prune delete without asking")
+}
+
+// surviveClosedPipes turns the death of a reader into a failed write, which leaves time to see to a new secret.
+func surviveClosedPipes() { signal.Ignore(syscall.SIGPIPE) }
+
+// approve shows a plan that is about to run, and gets consent to its deletions.
+func (a *app) approve(ctx context.Context, planned *plan.Plan, ask bool) error {
+	set := newChangeSet(planned.Changes, planned.Notes)
+	ask = ask && set.Summary.Delete > 0
+	switch {
+	case a.ui.JSON() && !ask:
+		return nil
+	case a.ui.JSON():
+		set.Changed = false
+		if err := a.ui.Print(ctx, set, nil); err != nil {
+			return err
+		}
+	case a.output.quiet && !ask:
+		a.showNotes(set.Notes)
+	default:
+		a.showChanges(set)
+	}
+	if !ask {
+		return nil
+	}
+	question := fmt.Sprintf("--prune would delete %s", count(set.Summary.Delete, "thing"))
+	if a.ui.JSON() || !a.canAsk() {
+		// Flushing shows the plan even though the command now fails.
+		return cmp.Or(a.ui.Raw(nil), error(iam.Errorf(iam.InvalidInput, "%s, so nothing was changed", question).WithHint("Pass --yes to go ahead.")))
+	}
+	return a.confirm(ctx, question)
+}
+
+// applied is the result of a run. Changes holds what was done.
+type applied struct {
+	changeSet
+	Pending []plan.Change `json:"pending"`
+	// Secrets holds the generated secrets that have no file.
+	Secrets []plan.Issued `json:"secrets"`
+}
+
+func (a *app) carryOut(ctx context.Context, planned *plan.Plan) (applied, error) {
+	bar := a.ui.Progress("Applying")
+	result, err := planned.Apply(ctx, bar.Update)
+	bar.Clear()
+	outcome := applied{newChangeSet(result.Done, planned.Notes), result.Pending, result.Issued}
+	if outcome.Changed = result.Started; err == nil || !result.Started {
+		return outcome, err
+	}
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		err = iam.Errorf(iam.Failed, "interrupted: %w", err)
+	}
+	failure := iam.AsError(err)
+	hint := "Run it again to finish."
+	if len(result.Held) > 0 {
+		hint += fmt.Sprintf(" Until then %s, such as %s, will have no access.", count(len(result.Held), "user"), result.Held[0])
+	}
+	return outcome, failure.WithHint("%s", strings.TrimSpace(failure.Hint+"\n"+hint))
+}
+
+func (a *app) showOutcome(outcome applied) {
+	done := outcome.Summary.phrase("created", "updated", "rotated", "deleted")
+	switch {
+	case len(outcome.Pending) > 0:
+		a.ui.Done(false, "Stopped after %d of %d changes%s. These are not done, or not wholly:",
+			len(outcome.Changes), len(outcome.Changes)+len(outcome.Pending), strings.TrimSuffix(" ("+done+")", " ()"))
+		for _, change := range outcome.Pending {
+			a.ui.Line(ui.Cell{Text: "! ", Tone: ui.Bad}, ui.Text(fmt.Sprintf("%s %s %s", change.Action, change.Kind, change.Name)))
+		}
+	case done == "":
+		a.ui.Done(false, "No changes.")
+	default:
+		a.ui.Done(true, "Applied: %s.", done)
+	}
+	for _, issued := range outcome.Secrets {
+		name := issued.Name
+		if !issued.Confirmed {
+			name += " (its request failed, so it may not exist)"
+		}
+		a.ui.Line()
+		a.ui.Fields(
+			ui.Field{Label: "Generated", Value: ui.Text(string(issued.Kind) + " " + name)},
+			ui.Field{Label: "Access key", Value: ui.Text(issued.AccessKey)},
+			secretField("Secret key", issued.SecretKey),
+		)
+	}
+	if len(outcome.Secrets) > 0 {
+		a.ui.Note("Save these secrets now: they are shown only once. A write target in the manifest puts one in a file.")
+	}
+}
+
+// rescue keeps secrets that work but could not be printed.
+func rescue(secrets []plan.Issued, cause error) error {
+	if len(secrets) == 0 {
+		return cause
+	}
+	file, err := os.CreateTemp("", "rcadm-secrets-*.json")
+	if err == nil {
+		err = errors.Join(json.NewEncoder(file).Encode(secrets), file.Close())
+	}
+	if err != nil {
+		return fmt.Errorf("%w; the generated secrets could not be saved either: %w", cause, err)
+	}
+	return iam.AsError(cause).WithHint("The generated secrets may not have been printed, so they are in %s.", file.Name())
+}

@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rcadm/rcadm/internal/manifest"
+	"github.com/rcadm/rcadm/internal/plan"
+	"github.com/rcadm/rcadm/internal/secretfile"
+	"github.com/rcadm/rcadm/pkg/client"
+	"github.com/rcadm/rcadm/pkg/iam"
+)
+
+type exportRequest struct {
+	path                        string
+	withSecrets, allowCleartext bool
+}
+
+func (a *app) exportCommand() *cobra.Command {
+	var request exportRequest
+	command := &cobra.Command{
+		Use:   "export",
+		Short: "Write a server's identity as a manifest, or as a zip with its secrets",
+		Long: `Write a server's identity as a manifest. It holds no secret, is the same from run to run, and applying it changes nothing.
+
+With --with-secrets it is the server's own zip instead, which holds every secret unencrypted and which import reads.`,
+		Example: `  rcadm export > identity.yaml
+  rcadm export --with-secrets --out backup.zip`,
+		Args: takes(0, 0),
+		RunE: a.withClient(func(ctx context.Context, admin *client.Client, _ []string) error {
+			return a.export(ctx, admin, request)
+		}),
+	}
+	textFlag(command.Flags(), &request.path, "out", "write to this `FILE`, with mode 0600")
+	command.Flags().BoolVar(&request.withSecrets, "with-secrets", false, "write the zip with every secret; needs --out, where - is stdout")
+	cleartextFlag(command.Flags(), &request.allowCleartext)
+	return command
+}
+
+func (a *app) export(ctx context.Context, admin *client.Client, request exportRequest) error {
+	toStdout := request.path == "" || request.path == "-"
+	switch {
+	case request.withSecrets && request.path == "":
+		return iam.Errorf(iam.InvalidInput, "--with-secrets needs --out FILE, so that the secrets do not end in a log or a readable file")
+	case request.withSecrets && toStdout && a.ui.JSON():
+		return iam.Errorf(iam.InvalidInput, "the zip cannot go to stdout as JSON")
+	}
+	var file *secretfile.Pending
+	var err error
+	if !toStdout {
+		if file, err = secretfile.Reserve(request.path); err != nil {
+			return err
+		}
+		defer file.Discard()
+	}
+
+	var content []byte
+	if request.withSecrets {
+		if content, err = admin.Export(ctx, request.allowCleartext); err == nil {
+			// A backup that cannot be read must not replace one that can.
+			_, err = client.ReadExport(content)
+		}
+	} else {
+		content, err = a.exportManifest(ctx, admin, request.allowCleartext)
+	}
+	switch {
+	case err != nil:
+		return err
+	case toStdout && a.ui.JSON():
+		return a.ui.Print(ctx, json.RawMessage(content), nil)
+	case toStdout:
+		return a.ui.Raw(content)
+	}
+	if err := file.Commit(content); err != nil {
+		return err
+	}
+	result := struct {
+		File        string `json:"file"`
+		WithSecrets bool   `json:"withSecrets"`
+	}{request.path, request.withSecrets}
+	return a.ui.Print(ctx, result, func() { a.ui.Done(true, "Wrote %s.", request.path) })
+}
+
+func (a *app) exportManifest(ctx context.Context, admin *client.Client, allowCleartext bool) ([]byte, error) {
+	snapshot, err := admin.State(ctx, client.StateOptions{AllowCleartext: allowCleartext})
+	if err != nil {
+		return nil, err
+	}
+	exported, orphans := manifest.Export(plan.Lasting(snapshot.State, time.Now()))
+	if len(orphans) > 0 {
+		a.ui.Warn("a manifest holds only the keys of users, so it leaves out %s of root or federated users, such as %s", count(len(orphans), "key"), orphans[0].AccessKey)
+	}
+	if !a.ui.JSON() {
+		return exported.YAML()
+	}
+	text, err := json.MarshalIndent(exported, "", "  ")
+	return append(text, '\n'), err
+}

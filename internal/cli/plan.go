@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/rcadm/rcadm/internal/manifest"
+	"github.com/rcadm/rcadm/internal/plan"
+)
+
+// manifestFlag declares -f.
+func manifestFlag(flags *pflag.FlagSet, path *string, usage string) {
+	flags.VarP(parsedFlag{"string", func(text string) error {
+		*path = text
+		return nil
+	}}, "file", "f", usage)
+}
+
+// readManifest loads a manifest argument, where - is stdin and its paths are then relative to the working directory.
+func (a *app) readManifest(path string) (*manifest.Manifest, error) {
+	if path != "-" {
+		return manifest.Load(path)
+	}
+	text, err := a.readFile("manifest", path, manifest.MaxSize)
+	if err != nil {
+		return nil, err
+	}
+	return manifest.Parse(text, fileName(path))
+}
+
+func cleartextFlag(flags *pflag.FlagSet, allow *bool) {
+	flags.BoolVar(allow, "allow-cleartext", false, "let secrets cross a plain HTTP connection to another machine")
+}
+
+func declarePlanOptions(flags *pflag.FlagSet, options *plan.Options, source string) {
+	flags.BoolVar(&options.Prune, "prune", false, "delete the users, groups, policies and keys that the "+source+" does not name")
+	flags.BoolVar(&options.AllowUnknown, "allow-unknown", false, "leave policy actions and condition keys that rcadm does not know to the server")
+	cleartextFlag(flags, &options.AllowCleartext)
+}
+
+// manifestRequest is what plan and apply share.
+type manifestRequest struct {
+	path    string
+	options plan.Options
+}
+
+func (r *manifestRequest) declare(command *cobra.Command) {
+	manifestFlag(command.Flags(), &r.path, "the `MANIFEST`, in YAML or JSON; - is stdin")
+	_ = command.MarkFlagRequired("file") // It fails only for a flag that does not exist.
+	declarePlanOptions(command.Flags(), &r.options, "manifest")
+}
+
+func (a *app) planManifest(ctx context.Context, request manifestRequest, secretsOptional bool) (*plan.Plan, error) {
+	wanted, err := a.readManifest(request.path)
+	if err != nil {
+		return nil, err
+	}
+	admin, err := a.client(ctx)
+	if err != nil {
+		return nil, err
+	}
+	request.options.Endpoint = a.publicEndpoint(admin)
+	return plan.ForManifest(ctx, admin, wanted, plan.Secrets{Getenv: os.Getenv, Optional: secretsOptional}, request.options)
+}
+
+func (a *app) planCommand() *cobra.Command {
+	var request manifestRequest
+	var exitCode bool
+	command := &cobra.Command{
+		Use:   "plan -f MANIFEST",
+		Short: "Show what apply would change",
+		Long: `Check a manifest against a server, and show what apply would change. It writes nothing.
+
+A secret whose variable or file is absent is not compared, so a pull request can be planned without secrets.`,
+		Example: `  rcadm plan -f identity.yaml
+  rcadm plan -f identity.yaml --prune --exit-code`,
+		Args: takes(0, 0),
+		RunE: func(command *cobra.Command, _ []string) error {
+			planned, err := a.planManifest(command.Context(), request, true)
+			if err != nil {
+				return err
+			}
+			result := newChangeSet(planned.Changes, planned.Notes)
+			if err := a.ui.Print(command.Context(), result, func() { a.showPlan(result) }); err != nil || !exitCode || !result.Changed {
+				return err
+			}
+			return errCheckSaysNo
+		},
+	}
+	request.declare(command)
+	command.Flags().BoolVar(&exitCode, "exit-code", false, "exit with 8 if anything would change")
+	return command
+}
+
+func (a *app) schemaCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "schema",
+		Short:   "Print the manifest's JSON Schema, for editors",
+		Example: "  rcadm schema > manifest.schema.json",
+		Args:    takes(0, 0),
+		RunE: func(command *cobra.Command, _ []string) error {
+			return a.ui.Print(command.Context(), json.RawMessage(manifest.Schema), func() { a.ui.Document(json.RawMessage(manifest.Schema)) })
+		},
+	}
+}

@@ -1,0 +1,130 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/rcadm/rcadm/internal/wire"
+	"github.com/rcadm/rcadm/pkg/iam"
+	"github.com/rcadm/rcadm/pkg/policy"
+)
+
+// PutServiceAccount creates exactly this key, without looking at its parent first.
+func (c *Client) PutServiceAccount(ctx context.Context, key iam.ServiceAccount) error {
+	encodedPolicy, err := c.encodeKeyPolicy(ctx, key.Policy)
+	if err = cmp.Or(err, named("parent", key.ParentUser), named("access key", key.AccessKey), iam.CheckKeySecret(key.SecretKey)); err != nil {
+		return err
+	}
+	if err := c.checkNoWiderThanCaller(ctx, key.Policy); err != nil {
+		return err
+	}
+	// Every server makes a key enabled. One that must not work gets its real secret only as it is switched off.
+	created := key
+	if key.Status != iam.Enabled {
+		created.Status, created.SecretKey = iam.Enabled, iam.NewSecret()
+	}
+	err = send(ctx, c, wire.AddServiceAccount, nil, wire.AddKeyRequest{
+		Policy: encodedPolicy, TargetUser: key.ParentUser, AccessKey: key.AccessKey, SecretKey: created.SecretKey,
+		Name: key.Name, Description: key.Description, Expiration: key.Expiration,
+	})
+	if err != nil || key.Status == iam.Enabled {
+		return err
+	}
+	if err := c.ReviseServiceAccount(ctx, KeyRevision{created, key}); err != nil {
+		// Left behind, it would pass for the real key. The first failure is the one to report.
+		_ = c.RemoveServiceAccount(ctx, key.AccessKey)
+		return err
+	}
+	return nil
+}
+
+// KeyRevision is a key as it is and as it should be. An empty SecretKey in After keeps the secret.
+type KeyRevision struct{ Before, After iam.ServiceAccount }
+
+func (r KeyRevision) update() KeyUpdate {
+	before, after := r.Before, r.After
+	var update KeyUpdate
+	if after.Status != before.Status {
+		update.Status = after.Status
+	}
+	if after.SecretKey != before.SecretKey {
+		update.SecretKey = after.SecretKey
+	}
+	if after.Name != before.Name {
+		update.Name = &after.Name
+	}
+	if after.Description != before.Description {
+		update.Description = &after.Description
+	}
+	if !policy.Equal(after.Policy, before.Policy) {
+		update.Policy, update.InheritPolicy = after.Policy, after.Policy == nil
+	}
+	if !sameTime(after.Expiration, before.Expiration) {
+		update.Expiration, update.NeverExpire = after.Expiration, after.Expiration == nil
+	}
+	return update
+}
+
+// ReviseServiceAccount edits a key.
+//
+// RustFS 1.0.0-beta.8 lets nobody edit another user's key, not even root. There the key is imported over itself,
+// if the connection is Confidential.
+func (c *Client) ReviseServiceAccount(ctx context.Context, revision KeyRevision) error {
+	after := revision.After
+	_, _, refusal := c.UpdateServiceAccount(ctx, after.AccessKey, revision.update())
+	if dialect, _ := c.Dialect(ctx); dialect != policy.RustFS || !errors.Is(refusal, iam.AccessDenied) || !c.Confidential() {
+		return refusal
+	}
+	if err := c.checkNoWiderThanCaller(ctx, after.Policy); err != nil {
+		return err
+	}
+	if after.SecretKey == "" {
+		state, err := c.exportedState(ctx, false)
+		if err != nil {
+			return refusal
+		}
+		if after.SecretKey = state.ServiceAccounts[after.AccessKey].SecretKey; after.SecretKey == "" {
+			return noSuchKey(after.AccessKey)
+		}
+	}
+	err := c.Import(ctx, &iam.State{ServiceAccounts: map[string]iam.ServiceAccount{after.AccessKey: after}}, false)
+	if errors.Is(err, iam.AccessDenied) {
+		return refusal
+	}
+	return err
+}
+
+// ReviseServiceAccounts edits many keys, and reads them all back in one export, which the caller must be permitted.
+// On MinIO that saves the two key derivations that each ReviseServiceAccount takes.
+func (c *Client) ReviseServiceAccounts(ctx context.Context, revisions []KeyRevision, allowCleartext bool) error {
+	dialect, err := c.Dialect(ctx)
+	if err = cmp.Or(err, c.checkConfidential(allowCleartext)); err != nil {
+		return err
+	}
+	sendErr := forEach(ctx, revisions, func(_ context.Context, _ int, revision KeyRevision) error {
+		update := revision.update()
+		own, err := c.encodeKeyPolicy(ctx, update.Policy)
+		if err = cmp.Or(err, update.check(dialect), c.checkNoWiderThanCaller(ctx, revision.After.Policy)); err != nil {
+			return err
+		}
+		if own == nil {
+			// MinIO would take its absence for a wish to drop the policy.
+			own = json.RawMessage(keepPolicy)
+		}
+		return send(ctx, c, wire.UpdateServiceAccount, byAccessKey(revision.After.AccessKey), update.request(own))
+	})
+	stored, err := c.exportedState(ctx, allowCleartext)
+	if err != nil {
+		return cmp.Or(sendErr, fmt.Errorf("the keys were updated, but could not be read back: %w", err))
+	}
+	return cmp.Or(forEach(ctx, revisions, func(_ context.Context, _ int, revision KeyRevision) (err error) {
+		key := stored.ServiceAccounts[revision.After.AccessKey]
+		if !sameKey(dialect, key, revision.After) && (sendErr == nil || !sameKey(dialect, key, revision.Before)) {
+			_, err = c.confirmUpdate(ctx, dialect, revision.After, revision.update())
+		}
+		return err
+	}), sendErr)
+}
