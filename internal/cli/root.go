@@ -46,6 +46,11 @@ func Main() int {
 	return a.exitCode(err)
 }
 
+// Commands returns the command tree, to generate documents from.
+func Commands() (*cobra.Command, error) {
+	return newApp(os.Stdin, os.Stdout, os.Stderr).rootCommand()
+}
+
 func newApp(stdin io.Reader, stdout, stderr io.Writer) *app {
 	return &app{stdin: stdin, stdout: stdout, stderr: stderr, ui: ui.NewPrinter(stdout, stderr)}
 }

@@ -59,7 +59,7 @@ func (t sdkTransport) Do(signed *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	request.Header, request.Host = signed.Header, signed.Host
+	request.Header, request.Host = signed.Header, cmp.Or(signed.Host, signed.URL.Host)
 	// A repeat is harmless: the session of a lost reply is known to nobody.
 	reply, err := t.endpoint.Send(request, false)
 	if err != nil {
