@@ -155,7 +155,10 @@ func (a *Authority) UpdateKey(ctx context.Context, caller *Caller, accessKey str
 			after.Expiration = change.Expiration
 		}
 		request := iam.Request{Action: "admin:UpdateServiceAccount", Context: o.lifetimeFact(after.Expiration)}
-		if err := cmp.Or(o.check(o.caller, request), invalid, missing, o.checkEdit(accessKey, before, after)); err != nil {
+		if err := cmp.Or(o.check(o.caller, request), invalid, missing); err != nil {
+			return err
+		}
+		if err := o.checkEdit(accessKey, before, after); err != nil {
 			return err
 		}
 		put(o.records, kindKeys, accessKey, after)

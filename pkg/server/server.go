@@ -199,7 +199,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	if err := s.config.CheckAddress(listener.Addr()); err != nil {
 		return err
 	}
-	if err := cmp.Or(s.logSources(ctx), s.advertise(listener.Addr())); err != nil {
+	if err := cmp.Or(s.logSources(context.WithoutCancel(ctx)), s.advertise(listener.Addr())); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
