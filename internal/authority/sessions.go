@@ -183,15 +183,19 @@ func (a *Authority) RevokeSessions(ctx context.Context, caller *Caller, user, la
 		if _, missing := o.user(owner); owner != rootOwner && !isFederated(owner) && missing != nil {
 			return missing
 		}
-		revoked = 0
-		for _, session := range o.owned(sessions(), owner) {
-			if outlasts(session.Expiration, new(o.now())) && (label == "" || label == session.Name) {
-				o.deleteKey(sessions(), session.AccessKey, owner)
-				revoked++
-			}
-		}
+		revoked = o.endSessions(owner, label)
 		event.Details = []slog.Attr{slog.Int("revoked", revoked)}
 		return nil
 	})
 	return revoked, err
+}
+
+func (r *records) endSessions(owner, label string) (ended int) {
+	for _, session := range r.owned(sessions(), owner) {
+		if outlasts(session.Expiration, new(r.now())) && (label == "" || label == session.Name) {
+			r.deleteKey(sessions(), session.AccessKey, owner)
+			ended++
+		}
+	}
+	return ended
 }

@@ -58,6 +58,23 @@ func (a *Authority) PutUser(ctx context.Context, caller *Caller, name, secret st
 	})
 }
 
+// ResetSecret replaces the secret of a user that exists, and nothing else. It ends the user's sessions, and counts them.
+func (a *Authority) ResetSecret(ctx context.Context, caller *Caller, name, secret string) (revoked int, err error) {
+	err = a.change(ctx, caller, about(name), func(o operation) error {
+		user, missing := o.user(name)
+		if err := cmp.Or(o.requireUnless(o.isSelf(name), "admin:CreateUser"), missing); err != nil {
+			return err
+		}
+		before, after, err := o.userWith(name, secret, user.Status)
+		if err == nil {
+			o.putUser(name, before, after)
+			revoked = o.endSessions(name, "")
+		}
+		return err
+	})
+	return revoked, err
+}
+
 // userWith applies the rules for setting a user's secret and status. It writes nothing.
 func (o operation) userWith(name, secret string, status iam.Status) (before, after userRecord, err error) {
 	if err := cmp.Or(checkUserName(name), iam.CheckUserSecret(secret), checkStatus(status)); err != nil {

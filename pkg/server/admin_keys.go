@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -27,7 +28,7 @@ func ownPolicy(text []byte) (*policy.Document, error) {
 	var document policy.Document
 	var outline struct{ Statement []json.RawMessage }
 	switch {
-	case json.Unmarshal(text, &document) != nil || !document.Empty() || json.Unmarshal(text, &outline) != nil:
+	case !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")), json.Unmarshal(text, &document) != nil, !document.Empty(), json.Unmarshal(text, &outline) != nil:
 		return parsePolicy(text)
 	case document.Version == "" && outline.Statement == nil:
 		return nil, nil

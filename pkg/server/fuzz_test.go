@@ -45,9 +45,7 @@ func FuzzSTSForms(f *testing.F) {
 		root.t = t
 		switch reply := root.sts("AssumeRole", form); {
 		case reply.status == http.StatusOK:
-			issued := reply.session()
-			session := root.as(issued.AccessKey, issued.SecretKey)
-			session.token = issued.SessionToken
+			session := root.holding(reply.session())
 			values, _ := url.ParseQuery(form) // The server has just parsed it.
 			same(t, "the session is narrowed", !session.describe(session).ImpliedPolicy, values.Has("Policy"))
 		case reply.status != http.StatusBadRequest && reply.code() != iam.Unsupported:

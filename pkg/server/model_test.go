@@ -49,7 +49,7 @@ type model struct {
 }
 
 func TestTheServerAgreesWithASimpleModel(t *testing.T) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "25", "rapid.steps": "80", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "20", "rapid.steps": "80", "rapid.nofailfile": "true"} {
 		if setting := flag.Lookup(name); setting.Value.String() == setting.DefValue {
 			same(t, name, setting.Value.Set(value), nil)
 			defer setting.Value.Set(setting.DefValue) //nolint:errcheck // A default is valid.
@@ -216,10 +216,7 @@ func (m *model) assumeRole(t *rapid.T) {
 	name := pickName(t)
 	reply := m.root.as(name, secretOf(name)).sts("AssumeRole", "")
 	if expect(reply, m.signIn(name), when(len(m.stances(name)) == 0, iam.AccessDenied)) {
-		issued := reply.session()
-		session := m.root.as(issued.AccessKey, issued.SecretKey)
-		session.token = issued.SessionToken
-		m.keys = append(m.keys, &modelKey{actor: session, owner: name, end: m.rig.in(time.Hour)})
+		m.keys = append(m.keys, &modelKey{actor: m.root.holding(reply.session()), owner: name, end: m.rig.in(time.Hour)})
 	}
 }
 

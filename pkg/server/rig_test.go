@@ -294,7 +294,10 @@ func (a actor) session(statements ...string) actor {
 	if len(statements) > 0 {
 		form.Set("Policy", string(document(statements...)))
 	}
-	issued := a.sts("AssumeRole", form.Encode()).session()
+	return a.holding(a.sts("AssumeRole", form.Encode()).session())
+}
+
+func (a actor) holding(issued wire.STSCredentials) actor {
 	a.accessKey, a.secret, a.token = issued.AccessKey, issued.SecretKey, issued.SessionToken
 	return a
 }

@@ -64,6 +64,21 @@ func TestAddingAUserAgainKeepsAllButItsSecret(t *testing.T) {
 	do(root, wire.AddUser, "accessKey=bob", wire.AddUserRequest{SecretKey: "has-no-status"}).fails(iam.InvalidInput, "status")
 }
 
+func TestResettingASecretKeepsTheStatusAndEndsSessions(t *testing.T) {
+	root := newRig(t).root
+	alice := root.user("alice", mayAdmin)
+	key, session := alice.key(wire.AddKeyRequest{}), alice.session()
+	reset := func(caller actor, name string) answer {
+		return caller.call(wire.Route{Method: http.MethodPut, Path: "set-user-secret-key"}, "accessKey="+name, []byte(`{"secret_key":"a-new-secret"}`))
+	}
+	reset(key, "alice").fails(iam.AccessDenied)
+	reset(root, "nobody").fails(iam.NoSuchUser)
+	ask(root, wire.SetUserStatus, "accessKey=alice&status=disabled").ok()
+	same(t, "the reply", string(reset(root, "alice").ok().body), `{"sessions_revoked":1}`)
+	root.as("alice", "a-new-secret").whoami().fails(iam.KeyDisabled)
+	session.whoami().fails(iam.UnknownAccessKey)
+}
+
 func TestAUserActsOnItselfUnlessDenied(t *testing.T) {
 	root := newRig(t).root
 	alice, rightless := root.user("alice", mayRead), root.user("bob")

@@ -26,11 +26,12 @@ func walkSteps(t reporter) map[string]step {
 	imported.Users["carol"] = iam.User{Status: iam.Enabled, SecretKey: secretOf("carol")}
 	archive := string(orFail[[]byte](t)(wire.WriteArchive(imported)))
 	return map[string]step{
-		"PUT add-user":        {actions: "CreateUser", query: "accessKey=bob", body: `{"secretKey":"another-secret","status":"enabled"}`},
-		"DELETE remove-user":  {actions: "DeleteUser", query: "accessKey=bob"},
-		"GET list-users":      {actions: "ListUsers"},
-		"GET user-info":       {actions: "GetUser", query: "accessKey=bob"},
-		"PUT set-user-status": {actions: "EnableUser", query: "accessKey=bob&status=disabled"},
+		"PUT add-user":            {actions: "CreateUser", query: "accessKey=bob", body: `{"secretKey":"another-secret","status":"enabled"}`},
+		"PUT set-user-secret-key": {actions: "CreateUser", query: "accessKey=bob", body: `{"secret_key":"another-secret"}`},
+		"DELETE remove-user":      {actions: "DeleteUser", query: "accessKey=bob"},
+		"GET list-users":          {actions: "ListUsers"},
+		"GET user-info":           {actions: "GetUser", query: "accessKey=bob"},
+		"PUT set-user-status":     {actions: "EnableUser", query: "accessKey=bob&status=disabled"},
 
 		"PUT update-group-members": {actions: "AddUserToGroup", body: `{"group":"team","members":["bob"]}`},
 		"POST groups":              {actions: "AddUserToGroup", body: `{"group":"new"}`},
