@@ -103,7 +103,10 @@ const (
 func (r *records) checkStore() (marked bool, err error) {
 	stored := r.raw(kindMeta, metaFormat)
 	if stored == nil {
-		return false, nil
+		// Records without a format are damage, and must not be marked as new under what may be another key.
+		if kinds, err := r.reader.Kinds(); len(kinds) == 0 {
+			return false, err
+		}
 	}
 	switch format, err := strconv.Atoi(string(stored)); {
 	case err != nil || format < 1:

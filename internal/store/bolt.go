@@ -3,13 +3,16 @@ package store
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/fnv"
 	"io/fs"
 	"os"
 	"runtime/debug"
 	"slices"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -63,15 +66,42 @@ func openBolt(path string) (*Bolt, error) {
 		opened.db, err = bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Millisecond, NoStatistics: true})
 		return err
 	})
+	_, fromSystem := errors.AsType[syscall.Errno](err)
 	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):
 		return nil, iam.Errorf(iam.Conflict, "another process holds the store %s", path)
-	case errors.Is(err, bolterrors.ErrInvalid), errors.Is(err, bolterrors.ErrChecksum), errors.Is(err, bolterrors.ErrVersionMismatch):
-		return nil, damaged(path + ": " + err.Error())
-	case err != nil:
+	case fromSystem, errors.Is(err, iam.Failed):
 		return nil, fmt.Errorf("opening the store %s: %w", path, err)
+	case err != nil:
+		return nil, damaged(path + ": " + err.Error())
+	}
+	if err := checkHeaders(path, opened.db.Info().PageSize); err != nil {
+		return nil, errors.Join(err, opened.Close())
 	}
 	return opened, nil
+}
+
+// checkHeaders wants both of the file's headers whole. With one, bbolt would silently go back a commit,
+// which may have been a revocation. A header lies within one sector, so a power cut does not tear it.
+func checkHeaders(path string, pageSize int) error {
+	const start, summed = 16, 56
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	header := make([]byte, summed+8)
+	for page := range 2 {
+		if _, err := file.ReadAt(header, int64(page*pageSize+start)); err != nil {
+			return err
+		}
+		sum := fnv.New64a()
+		sum.Write(header[:summed])
+		if sum.Sum64() != binary.NativeEndian.Uint64(header[summed:]) {
+			return damaged(path + " has lost one of its two headers, and perhaps its last change")
+		}
+	}
+	return nil
 }
 
 func damaged(how string) error {

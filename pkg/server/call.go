@@ -93,6 +93,10 @@ func (s *Server) fail(c *call, err error) {
 	if kind := described.Code.Kind(); (kind == iam.ErrFailed || kind == iam.ErrUnreachable) && c.ctx.Err() == nil {
 		s.config.Logger.Error("request failed", "operation", c.origin.Operation, "requestId", c.origin.RequestID, "error", err)
 	}
+	if described.Code == iam.NotReady && c.caller == nil {
+		// The cause names the database, which is no business of a stranger's.
+		described.Message = "the server cannot answer now; its log has the cause"
+	}
 	c.refuse(described.Code, wire.FailureOf(c.protocol, described))
 }
 
