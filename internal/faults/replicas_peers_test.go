@@ -86,8 +86,7 @@ func changesBindEverywhere(t *testing.T, m machine) {
 		must(t, second.signIn(t, signer))
 		must(t, change())
 		time.Sleep(time.Second)
-		// A starved machine may make it refuse as unready, but never serve the old rights.
-		if _, err := second.as(t, signer).GroupNames(ctx); !errors.Is(err, want) && !errors.Is(err, iam.NotReady) {
+		if _, err := second.as(t, signer).GroupNames(ctx); !errors.Is(err, want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}

@@ -142,7 +142,7 @@ func (x *exchange) fail(err error) {
 	if errors.Is(err, iam.ErrFailed) || errors.Is(err, iam.ErrUnreachable) {
 		spelled.Message = "the server cannot answer now; its log has the cause"
 	}
-	if spelled.Status == http.StatusBadGateway || spelled.Status == http.StatusInternalServerError {
+	if spelled.Status >= http.StatusInternalServerError && spelled.Status != http.StatusNotImplemented {
 		x.logFault(err)
 	}
 	body, contentType := spelled.Encode(wire.S3, x.origin.RequestID)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/netip"
 	"net/url"
 	"os"
@@ -36,7 +37,8 @@ type Postgres struct {
 }
 
 // OpenPostgres connects to the database at a postgres:// URL, and creates or migrates its tables.
-func OpenPostgres(ctx context.Context, address string) (*Postgres, error) {
+// The logger hears when the database is lost, and when it is back.
+func OpenPostgres(ctx context.Context, address string, logger *slog.Logger) (*Postgres, error) {
 	config, err := parsePostgresURL(address)
 	if err != nil {
 		return nil, err
@@ -48,7 +50,7 @@ func OpenPostgres(ctx context.Context, address string) (*Postgres, error) {
 	opened := &Postgres{pool: pool}
 	opened.updates = newQueue(opened.commit)
 	if err = migrate(ctx, pool, migrations()); err == nil {
-		opened.watcher, err = watch(config.ConnConfig, pool.Reset)
+		opened.watcher, err = watch(config.ConnConfig, logger, pool.Reset)
 	}
 	if err != nil {
 		pool.Close()

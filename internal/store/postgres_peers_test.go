@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"strconv"
 	"strings"
@@ -22,9 +23,13 @@ import (
 
 const notes store.Kind = "notes"
 
+func connect(tb testing.TB, url string) (*store.Postgres, error) {
+	return store.OpenPostgres(tb.Context(), url, slog.New(slog.DiscardHandler))
+}
+
 func openPostgres(tb testing.TB, url string) *store.Postgres {
 	tb.Helper()
-	opened, err := store.OpenPostgres(tb.Context(), url)
+	opened, err := connect(tb, url)
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -60,7 +65,7 @@ func TestPostgres(t *testing.T) {
 	server := peertest.PostgreSQL(t)
 	storetest.Run(t, func(t *testing.T) func() (store.Store, error) {
 		url := server.Database(t)
-		return func() (store.Store, error) { return store.OpenPostgres(t.Context(), url) }
+		return func() (store.Store, error) { return connect(t, url) }
 	})
 	for name, test := range map[string]func(*testing.T, string){
 		"replicas start together and lose no update": replicasTakeTurns,
@@ -78,7 +83,7 @@ func replicasTakeTurns(t *testing.T, url string) {
 	var group sync.WaitGroup
 	for range replicas {
 		group.Go(func() {
-			replica, err := store.OpenPostgres(t.Context(), url)
+			replica, err := connect(t, url)
 			if err != nil {
 				t.Error(err)
 				return
@@ -164,13 +169,13 @@ func schemaMigrates(t *testing.T, url string) {
 		t.Fatal(err)
 	}
 	awaitReadiness(t, running, iam.NotReady)
-	if _, err := store.OpenPostgres(t.Context(), url); !errors.Is(err, iam.Unsupported) || !strings.Contains(err.Error(), "schema version 2") {
+	if _, err := connect(t, url); !errors.Is(err, iam.Unsupported) || !strings.Contains(err.Error(), "schema version 2") {
 		t.Errorf("opening a newer schema: %v", err)
 	}
 }
 
 func wrongPassword(t *testing.T, url string) {
-	_, err := store.OpenPostgres(t.Context(), strings.Replace(url, peertest.RootPassword, "marker", 1))
+	_, err := connect(t, strings.Replace(url, peertest.RootPassword, "marker", 1))
 	if err == nil || !strings.Contains(err.Error(), "password authentication failed") || strings.Contains(err.Error(), "marker") {
 		t.Error(err)
 	}

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"sync/atomic"
 	"time"
 
@@ -41,10 +42,13 @@ type watchStatus struct {
 	err   error
 	// contact ends when the database is lost.
 	contact context.Context
+	// outdated is closed when the next poll has ended.
+	outdated chan struct{}
 }
 
-func watch(config *pgx.ConnConfig, onLoss func()) (*watcher, error) {
+func watch(config *pgx.ConnConfig, logger *slog.Logger, onLoss func()) (*watcher, error) {
 	w := &watcher{config: config, onLoss: onLoss}
+	w.status.Store(&watchStatus{outdated: make(chan struct{})})
 	ctx, cancel := context.WithCancel(context.Background())
 	if err := w.poll(ctx); err != nil {
 		cancel()
@@ -56,10 +60,16 @@ func watch(config *pgx.ConnConfig, onLoss func()) (*watcher, error) {
 		defer close(stopped)
 		ticker := time.NewTicker(pollInterval)
 		defer ticker.Stop()
-		for {
+		for lost := false; ; {
 			select {
 			case <-ticker.C:
-				_ = w.poll(ctx) // The status carries it to every request.
+				err := w.poll(ctx)
+				if err != nil && !lost && ctx.Err() == nil {
+					logger.Error("refusing requests until the database is back", "error", err)
+				} else if err == nil && lost {
+					logger.Warn("the database is back")
+				}
+				lost = err != nil
 			case <-ctx.Done():
 				w.disconnect()
 				return
@@ -70,10 +80,9 @@ func watch(config *pgx.ConnConfig, onLoss func()) (*watcher, error) {
 }
 
 func (w *watcher) poll(ctx context.Context) error {
-	status := watchStatus{}
-	if last := w.status.Load(); last != nil {
-		status.contact = last.contact
-	}
+	last := w.status.Load()
+	defer close(last.outdated)
+	status := watchStatus{contact: last.contact, outdated: make(chan struct{})}
 	reconnecting := w.connection == nil
 	revision, err := w.ask(ctx, &status.asked)
 	switch {
@@ -134,13 +143,21 @@ func unready(cause error) error {
 
 func (w *watcher) contact() context.Context { return w.status.Load().contact }
 
+// revision waits a little for a late answer, since it may be this process that was held up, and not the database.
 func (w *watcher) revision() (uint64, error) {
-	status := w.status.Load()
-	if status.err != nil {
-		return 0, status.err
+	var patience <-chan time.Time
+	for {
+		status := w.status.Load()
+		if status.err != nil || time.Since(status.asked) <= trustFor {
+			return w.generation.Load(), status.err
+		}
+		if patience == nil {
+			patience = time.After(trustFor)
+		}
+		select {
+		case <-status.outdated:
+		case <-patience:
+			return 0, unready(errors.New("it has stopped answering"))
+		}
 	}
-	if time.Since(status.asked) > trustFor {
-		return 0, unready(errors.New("it has not answered for over a second"))
-	}
-	return w.generation.Load(), nil
 }

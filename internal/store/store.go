@@ -19,7 +19,7 @@ type Store interface {
 
 	// Revision lets callers cache records that exist: they stay true while it returns the same number. It changes when
 	// an Update replaces or deletes a record, before that Update returns here and within a second on other replicas.
-	// Adding a record need not change it. It is asked on every request, so it must not wait for the network,
+	// Adding a record need not change it. It is asked on every request, so as a rule it does not wait for the network,
 	// and it fails when the backend can no longer vouch for it.
 	Revision(ctx context.Context) (uint64, error)
 

@@ -63,7 +63,7 @@ func Restore(ctx context.Context, config Config, backup []byte, keepKey bool) (r
 	if config.StoreURL == "" {
 		return restored, restoreFolder(ctx, config, snapshot, keepKey)
 	}
-	postgres, err := store.OpenPostgres(ctx, config.StoreURL)
+	postgres, err := store.OpenPostgres(ctx, config.StoreURL, config.withDefaults().Logger)
 	if err != nil {
 		return restored, err
 	}

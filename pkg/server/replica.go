@@ -25,7 +25,7 @@ func (s *Server) loadReplica(ctx context.Context) (err error) {
 	if err := authority.CheckRoot(authority.KeyPair(s.root)); err != nil {
 		return err
 	}
-	postgres, err := store.OpenPostgres(ctx, s.config.StoreURL)
+	postgres, err := store.OpenPostgres(ctx, s.config.StoreURL, s.config.Logger)
 	if err == nil {
 		s.store = postgres
 	}
