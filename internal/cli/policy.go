@@ -20,6 +20,7 @@ func (a *app) policyCommand() *cobra.Command {
 		a.attachmentCommand("detach", "Take policies from a user or group", (*client.Client).DetachPolicies),
 		a.policySetCommand(),
 		a.policyListCommand(), a.policyInfoCommand(), a.policyEntitiesCommand(), a.policyRemoveCommand(),
+		a.policyLintCommand(), a.policyTestCommand(),
 	)
 }
 

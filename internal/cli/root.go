@@ -145,6 +145,8 @@ func (a *app) rootCommand() (*cobra.Command, error) {
 	)
 	section(groupAccess, "Questions:",
 		a.whoamiCommand(),
+		a.canICommand(),
+		a.whoCanCommand(),
 	)
 	section(groupAsCode, "Identity as code:",
 		a.planCommand(),

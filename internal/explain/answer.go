@@ -72,6 +72,18 @@ func (c Citation) String() string {
 	return text + " of " + iam.Source{Policy: c.Policy, Group: c.Group, Own: c.Policy == ""}.String()
 }
 
+// Summary gives the answer in one line.
+func (a Answer) Summary() string {
+	summary := string(a.Verdict) + ": " + a.Reason
+	if a.NearestMiss != nil {
+		return fmt.Sprintf("%s; %s came nearest, but %s", summary, a.NearestMiss, a.NearestMiss.Detail)
+	}
+	if len(a.Statements) > 0 && a.Statements[0].Detail != "" {
+		return summary + "; " + a.Statements[0].Detail
+	}
+	return summary
+}
+
 // CanI answers a question about one subject.
 func (w *World) CanI(subject Subject, question Question) (Answer, error) {
 	asked, err := question.parse(w.Server, false)

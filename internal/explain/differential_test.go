@@ -20,6 +20,8 @@ import (
 	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
+	"github.com/rcadm/rcadm/pkg/server"
+	"github.com/rcadm/rcadm/pkg/server/servertest"
 	"github.com/rcadm/rcadm/pkg/sts"
 )
 
@@ -31,7 +33,9 @@ const (
 // TestVerdictsMatchRealServers sets up generated identities, makes real requests with them, and compares
 // each outcome with what can-i says from the records that it fetches. Run more with -cases.
 func TestVerdictsMatchRealServers(t *testing.T) {
-	for dialect, start := range peertest.Stores() {
+	stores := peertest.Stores()
+	stores[policy.Bundled] = bundledBeforeMinIO
+	for dialect, start := range stores {
 		t.Run(string(dialect), func(t *testing.T) {
 			p := peer{start(t), t}
 			p.must(call{method: http.MethodPut, path: "/alpha"})
@@ -49,7 +53,7 @@ func TestVerdictsMatchRealServers(t *testing.T) {
 							p.must(call{method: http.MethodPut, path: c.path})
 						}
 						status, body := p.send(actor, c)
-						if refused(status, body) == answer.Allowed || answer.Verdict == explain.Depends {
+						if refused(c, status, body) == answer.Allowed || answer.Verdict == explain.Depends {
 							t.Errorf("seed %d: %s %s?%s %v as %s: %d %.120s\ncan-i %s: %s, %s\n%s\nown: %s", seed, c.method, c.path, c.query.Encode(), c.header,
 								subject.Type, status, body, question.Action, answer.Verdict, answer.Reason,
 								check(json.Marshal(world.State.Policies))(t), check(json.Marshal(subject.Policy))(t))
@@ -69,9 +73,20 @@ func TestVerdictsMatchRealServers(t *testing.T) {
 	}
 }
 
+// bundledBeforeMinIO shares its evaluator with can-i, so it checks only that the two ask the same questions of it.
+func bundledBeforeMinIO(tb testing.TB, settings ...string) peertest.Store {
+	upstream := &server.Upstream{URL: peertest.MinIO(tb, settings...).URL, Credentials: server.Credentials{AccessKey: peertest.RootUser, SecretKey: peertest.RootPassword}}
+	started := servertest.New(tb, func(config *server.Config) {
+		config.RootUser, config.RootPassword, config.Upstream = peertest.RootUser, peertest.RootPassword, upstream
+	})
+	return peertest.Store{URL: started.URL, Dialect: policy.Bundled}
+}
+
 // refused tells a refusal from the failures that come after authorization, such as a missing object.
-func refused(status int, body string) bool {
-	return status == http.StatusForbidden || strings.Contains(body, "ErrAccessKeyDisabled") || strings.Contains(body, ">AccessDenied")
+// RustFS refuses some credentials with a 400, whose body a HEAD request does not get.
+func refused(c call, status int, body string) bool {
+	return status == http.StatusForbidden || status == http.StatusBadRequest &&
+		(c.method == http.MethodHead || strings.Contains(body, "ErrAccessKeyDisabled") || strings.Contains(body, ">AccessDenied"))
 }
 
 // fetch asks as root, or as the identity itself, which sees less. Only a session's holder sees its policy on RustFS.

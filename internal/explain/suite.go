@@ -36,6 +36,7 @@ type Failure struct {
 }
 
 // RunSuite answers every case as each server would. The manifest is nil if there is none.
+// Without servers, it takes those that the suite names, or else every kind.
 // It fails only when a case makes no sense; a wrong verdict is in the Report.
 func RunSuite(suite *manifest.Suite, described *manifest.Manifest, servers []Server, now time.Time) (Report, error) {
 	report := Report{Passed: true, Cases: make([]Result, len(suite.Cases))}
@@ -47,15 +48,17 @@ func RunSuite(suite *manifest.Suite, described *manifest.Manifest, servers []Ser
 		}
 	}
 	var faults manifest.Faults
+	if len(servers) == 0 {
+		servers = serversOf(suite, &faults)
+	}
 	for _, server := range servers {
 		report.Servers = append(report.Servers, server.String())
 		var world *World
 		if described != nil {
-			state, err := described.State(server.Dialect, now)
-			if err != nil {
+			var err error
+			if world, err = (Offline{Manifest: described}).world(server, now); err != nil {
 				return Report{}, err
 			}
-			world = &World{Server: server, State: state}
 		}
 		for i, c := range suite.Cases {
 			answer, err := answerCase(server, world, c, now)
@@ -67,6 +70,20 @@ func RunSuite(suite *manifest.Suite, described *manifest.Manifest, servers []Ser
 		}
 	}
 	return report, faults.Err()
+}
+
+func serversOf(suite *manifest.Suite, faults *manifest.Faults) []Server {
+	if len(suite.Servers) == 0 {
+		return everyServer()
+	}
+	var servers []Server
+	for _, named := range suite.Servers {
+		server, err := ParseServer(named.Name)
+		if faults.Add(named.At, err); err == nil {
+			servers = append(servers, server)
+		}
+	}
+	return servers
 }
 
 func answerCase(server Server, world *World, c manifest.Case, now time.Time) (Answer, error) {
@@ -123,14 +140,13 @@ func ParseServer(name string) (Server, error) {
 	switch {
 	case versioned && (server.Dialect != policy.RustFS || !server.Release.Valid()):
 		return server, iam.Errorf(iam.InvalidInput, "%q is not a release of RustFS", name).WithHint("One looks like rustfs@1.0.0-beta.8.")
-	case !slices.Contains(EveryServer(), Server{Dialect: server.Dialect}):
+	case !slices.Contains(everyServer(), Server{Dialect: server.Dialect}):
 		return server, iam.Errorf(iam.InvalidInput, "%q is not a kind of server", name).WithHint("Use minio, rustfs or rcadm.")
 	}
 	return server, nil
 }
 
-// EveryServer returns a current server of each dialect.
-func EveryServer() []Server {
+func everyServer() []Server {
 	return []Server{{Dialect: policy.MinIO}, {Dialect: policy.RustFS}, {Dialect: policy.Bundled}}
 }
 

@@ -1,0 +1,254 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/rcadm/rcadm/internal/explain"
+	"github.com/rcadm/rcadm/internal/ui"
+	"github.com/rcadm/rcadm/pkg/iam"
+	"github.com/rcadm/rcadm/pkg/policy"
+)
+
+// questionFlags is what can-i and who-can share.
+type questionFlags struct {
+	context  map[string][]string
+	self     bool
+	manifest string
+	servers  []explain.Server
+}
+
+func (f *questionFlags) declare(command *cobra.Command) {
+	f.context = map[string][]string{}
+	flags := command.Flags()
+	flags.Var(parsedFlag{"string", func(text string) error {
+		key, value, ok := strings.Cut(text, "=")
+		if !ok {
+			return errors.New("write KEY=VALUE, such as aws:SourceIp=10.0.0.7")
+		}
+		f.context[key] = append(f.context[key], value)
+		return nil
+	}}, "context", "a fact of the request, as `KEY=VALUE`; repeat it for more keys or values")
+	flags.Var(parsedFlag{"string", func(key string) error {
+		f.context[key] = nil
+		return nil
+	}}, "without", "a condition `KEY` that the request does not have")
+	flags.BoolVar(&f.self, "self", false, "the admin action is aimed at the identity's own account")
+	manifestFlag(flags, &f.manifest, "ask a `MANIFEST` instead of a server")
+	serversFlag(flags, &f.servers, "with -f, judge as this `SERVER`: minio, rustfs, rustfs@RELEASE or rcadm")
+	command.Args = takes(1, 2)
+	command.ValidArgsFunction = func(_ *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return startingWith(typed, policy.Actions(policy.Bundled)), cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func (f *questionFlags) question(args []string) (explain.Question, error) {
+	question := explain.Question{Action: args[0], Context: f.context, Self: f.self, Now: time.Now()}
+	if len(args) > 1 {
+		if question.Resource = args[1]; question.Resource == "" {
+			return question, iam.Errorf(iam.InvalidInput, "the resource is empty").WithHint("If it comes from a variable, check that the variable is set.")
+		}
+	}
+	if len(f.servers) > 1 || len(f.servers) == 1 && f.manifest == "" {
+		return question, iam.Errorf(iam.InvalidInput, "--for takes one server, and goes with -f").WithHint("A live server is judged as what it is.")
+	}
+	return question, nil
+}
+
+// serversFlag declares --for, which takes a comma list and may repeat.
+func serversFlag(flags *pflag.FlagSet, target *[]explain.Server, usage string) {
+	flags.Var(parsedFlag{"string", func(text string) error {
+		for _, name := range splitNames([]string{text}) {
+			server, err := explain.ParseServer(name)
+			if err != nil {
+				return err
+			}
+			*target = append(*target, server)
+		}
+		return nil
+	}}, "for", usage)
+}
+
+// chosenServers returns what --for named, or else what --dialect does, or else nothing.
+func (a *app) chosenServers(named []explain.Server) ([]explain.Server, error) {
+	dialect := a.settings.Text("dialect")
+	if len(named) > 0 || dialect == "" {
+		return named, nil
+	}
+	server, err := explain.ParseServer(dialect)
+	return []explain.Server{server}, err
+}
+
+func (a *app) offline(flags questionFlags) (offline explain.Offline, err error) {
+	servers, err := a.chosenServers(flags.servers)
+	if err != nil {
+		return offline, err
+	}
+	if len(servers) > 0 {
+		offline.Server = servers[0]
+	}
+	offline.Manifest, err = a.readManifest(flags.manifest)
+	return offline, err
+}
+
+func (a *app) canICommand() *cobra.Command {
+	var flags questionFlags
+	var as string
+	command := &cobra.Command{
+		Use:   "can-i ACTION [RESOURCE]",
+		Short: "Say whether a user or key may do something, and why",
+		Long: `Say whether a user, key, session or role may do something, and which statement decides.
+
+Nothing is tried: the verdict comes from the identity's records, read as the connected server reads them.
+A verdict that turns on a value that was not given is "depends". Only "allowed" exits 0; the others exit 8.`,
+		Example: `  rcadm can-i s3:PutObject s3://ledger/2030/q1.csv --as alice
+  rcadm can-i s3:GetObject s3://ledger/q1.csv --as spark/etl -f iam.yaml --context aws:SourceIp=10.0.0.7
+  rcadm can-i admin:ListUsers`,
+		RunE: func(command *cobra.Command, args []string) error {
+			answer, err := a.canI(command.Context(), flags, as, args)
+			if err == nil {
+				err = a.ui.Print(command.Context(), answer, func() { a.showAnswer(answer) })
+			}
+			if err == nil && !answer.Allowed {
+				return errCheckSaysNo
+			}
+			return err
+		},
+	}
+	flags.declare(command)
+	textFlag(command.Flags(), &as, "as", "the user, access key or role ARN to ask about, as `NAME` (default: the caller)")
+	return command
+}
+
+func (a *app) canI(ctx context.Context, flags questionFlags, as string, args []string) (explain.Answer, error) {
+	question, err := flags.question(args)
+	if err != nil {
+		return explain.Answer{}, err
+	}
+	if flags.manifest != "" {
+		if as == "" {
+			return explain.Answer{}, iam.Errorf(iam.InvalidInput, "a manifest has no caller").WithHint("Name a user or key with --as.")
+		}
+		offline, err := a.offline(flags)
+		if err != nil {
+			return explain.Answer{}, err
+		}
+		return offline.CanI(as, question)
+	}
+	admin, err := a.client(ctx)
+	if err != nil {
+		return explain.Answer{}, err
+	}
+	world, subject, err := explain.FetchOne(ctx, admin, as)
+	if err != nil {
+		return explain.Answer{}, err
+	}
+	return world.CanI(subject, question)
+}
+
+func verdictCell(verdict explain.Verdict) ui.Cell {
+	return ui.Cell{Text: string(verdict), Tone: map[explain.Verdict]ui.Tone{explain.Allowed: ui.Good, explain.Denied: ui.Bad, explain.Depends: ui.Caution}[verdict]}
+}
+
+func (a *app) showAnswer(answer explain.Answer) {
+	fields := []ui.Field{
+		{Label: "Verdict", Value: verdictCell(answer.Verdict)},
+		{Label: "Reason", Value: ui.Text(answer.Reason), Wrap: true},
+		{Label: "Path", Value: ui.Text(answer.Path.String()), Wrap: true},
+	}
+	cite := func(label string, citation explain.Citation) {
+		text, _ := citation.Statement.MarshalJSON() // It fails only for a statement that no parser made.
+		fields = append(fields, ui.Field{Label: label, Value: ui.Text(citation.String()), Wrap: true}, ui.Field{Label: "  Says", Value: ui.Text(string(text)), Wrap: true})
+		if citation.Detail != "" {
+			fields = append(fields, ui.Field{Label: "  Here", Value: ui.Cell{Text: citation.Detail, Tone: ui.Strong}, Wrap: true})
+		}
+	}
+	for _, citation := range answer.Statements {
+		cite("Statement", citation)
+	}
+	if answer.NearestMiss != nil {
+		cite("Nearest miss", *answer.NearestMiss)
+	}
+	if len(answer.Missing) > 0 {
+		fields = append(fields, ui.Field{Label: "To settle it", Value: ui.Text("--context " + strings.Join(answer.Missing, "=VALUE --context ") + "=VALUE (or --without KEY)"), Wrap: true})
+	}
+	a.ui.Fields(fields...)
+	a.showNotes(answer.Notes)
+}
+
+func (a *app) showNotes(notes []string) {
+	for _, note := range notes {
+		a.ui.Note("%s", note)
+	}
+}
+
+func (a *app) whoCanCommand() *cobra.Command {
+	var flags questionFlags
+	command := &cobra.Command{
+		Use:   "who-can ACTION [RESOURCE]",
+		Short: "List the users, keys and roles that may do something",
+		Long: `List the users, keys and roles that may do something, each with the path to the statement that lets it.
+
+A bucket, a folder or a pattern stands for anything in it, and no resource for anything at all: whoever can act on
+some part is listed, with that part. A right that hangs on a condition is listed with the condition.`,
+		Example: `  rcadm who-can s3:PutObject s3://ledger
+  rcadm who-can admin:CreateUser -f iam.yaml`,
+		RunE: func(command *cobra.Command, args []string) error {
+			roster, err := a.whoCan(command.Context(), flags, args)
+			if err != nil {
+				return err
+			}
+			return a.ui.Print(command.Context(), roster, func() { a.showRoster(roster) })
+		},
+	}
+	flags.declare(command)
+	return command
+}
+
+func (a *app) whoCan(ctx context.Context, flags questionFlags, args []string) (explain.Roster, error) {
+	question, err := flags.question(args)
+	if err != nil {
+		return explain.Roster{}, err
+	}
+	if flags.manifest != "" {
+		offline, err := a.offline(flags)
+		if err != nil {
+			return explain.Roster{}, err
+		}
+		return offline.WhoCan(question)
+	}
+	admin, err := a.client(ctx)
+	if err != nil {
+		return explain.Roster{}, err
+	}
+	world, err := explain.FetchAll(ctx, admin)
+	if err != nil {
+		return explain.Roster{}, err
+	}
+	return world.WhoCan(question)
+}
+
+func (a *app) showRoster(roster explain.Roster) {
+	rows := make([][]ui.Cell, len(roster.Identities))
+	for i, holder := range roster.Identities {
+		var limits []string
+		if holder.Where != "" {
+			limits = append(limits, "on "+holder.Where)
+		}
+		if len(holder.Except) > 0 {
+			limits = append(limits, "except "+strings.Join(holder.Except, ", "))
+		}
+		limits = append(limits, holder.Conditions...)
+		rows[i] = []ui.Cell{ui.Text(holder.Name), ui.Text(holder.Type), ui.Text(holder.Path[1:].String()), {Text: strings.Join(limits, "; "), Tone: ui.Caution}}
+	}
+	a.ui.Table([]ui.Column{{Title: "Name"}, {Title: "Type"}, {Title: "Through", Wrap: true}, {Title: "Limits", Wrap: true}}, rows)
+	a.showNotes(roster.Notes)
+}
