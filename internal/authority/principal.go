@@ -169,6 +169,10 @@ func (a *Authority) identityPolicy(p *principal) *policy.Document {
 	if p.Root {
 		return a.builtins["consoleAdmin"]
 	}
+	// As on MinIO and RustFS, policies that are out of force are not shown: can-i would take them for rights.
+	if p.user.Status == iam.Disabled || slices.ContainsFunc(p.groups, func(group iam.Group) bool { return group.Status != iam.Enabled }) {
+		return policy.Merge()
+	}
 	documents := make([]*policy.Document, len(p.policies))
 	for i, named := range p.policies {
 		documents[i] = named.Document

@@ -197,7 +197,7 @@ func (a *app) showCases(file string, report explain.Report) {
 			servers[explanation] = append(servers[explanation], failure.Server)
 		}
 		for _, explanation := range explanations {
-			a.ui.Line(ui.Text(fmt.Sprintf("      on %s, %s", strings.Join(servers[explanation], " and "), explanation)))
+			a.ui.Line(ui.Text(fmt.Sprintf("      %s: %s", strings.Join(servers[explanation], ", "), explanation)))
 		}
 	}
 	a.ui.Note("%d passed and %d failed, on %s.", len(report.Cases)-failed, failed, strings.Join(report.Servers, ", "))

@@ -16,7 +16,6 @@ func TestOfflineScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:                 "../../testdata/access",
 		RequireExplicitExec: true,
-		UpdateScripts:       true,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("EXAMPLES", examples)
 			env.Setenv("GORACE", "atexit_sleep_ms=0")

@@ -74,7 +74,10 @@ func (c Citation) String() string {
 
 // Summary gives the answer in one line.
 func (a Answer) Summary() string {
-	summary := string(a.Verdict) + ": " + a.Reason
+	summary := a.Reason
+	if a.Verdict != Depends {
+		summary = string(a.Verdict) + ", as " + a.Reason
+	}
 	if a.NearestMiss != nil {
 		return fmt.Sprintf("%s; %s came nearest, but %s", summary, a.NearestMiss, a.NearestMiss.Detail)
 	}
@@ -110,6 +113,9 @@ func (w *World) answer(subject Subject, question parsed) Answer {
 		if question.self = true; w.judge(subject, question).Allowed {
 			answer.Notes = append(answer.Notes, "Aimed at its own account this needs no Allow, and is allowed: ask with --self.")
 		}
+	}
+	if result.Allowed && subject.derived() && question.Action == "admin:CreateServiceAccount" && w.Dialect == policy.Bundled {
+		answer.Notes = append(answer.Notes, "The new key may be neither wider nor longer-lived than the credential that makes it.")
 	}
 	if !result.Allowed && question.Action == "s3:ListAllMyBuckets" {
 		answer.Notes = append(answer.Notes, "The call may still succeed, listing only the buckets that the identity has rights on.")
@@ -238,9 +244,18 @@ func (d decision) detail(statement *policy.Statement, match policy.Match) string
 	case match.Outcome == policy.OtherResource && len(statement.NotResources) > 0:
 		return fmt.Sprintf("its NotResource excludes %s", target)
 	case match.Outcome == policy.OtherResource:
-		return fmt.Sprintf("it covers %s, not %s", someOf(statement.Resources), target)
+		covered := make([]string, len(statement.Resources))
+		for i, resource := range statement.Resources {
+			covered[i] = d.Request.Resolve(resource)
+		}
+		return fmt.Sprintf("it covers %s, not %s", someOf(covered), target)
 	case match.Outcome == policy.ConditionFailed:
-		return fmt.Sprintf("it needs %s, and %s", describe(*match.Condition), d.seen(match.Condition.Key))
+		resolved := *match.Condition
+		resolved.Values = slices.Clone(resolved.Values)
+		for i, value := range resolved.Values {
+			resolved.Values[i] = d.Request.Resolve(value)
+		}
+		return fmt.Sprintf("it needs %s, and %s", describe(resolved), d.seen(resolved.Key))
 	case match.Outcome == policy.Undecided && match.Condition == nil:
 		return fmt.Sprintf("its resource uses ${%s}, which was not given", match.Missing)
 	case match.Outcome == policy.Undecided && match.Missing == "":

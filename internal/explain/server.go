@@ -39,15 +39,18 @@ func (s Server) denyOnlyForSelf(action string) bool {
 	return isSelfAction(action) && (action != "admin:CreateServiceAccount" || s.Dialect == policy.MinIO)
 }
 
-func (s Server) procedureFor(action string, self bool) procedure {
+func (s Server) procedureFor(question parsed) procedure {
+	action := question.Action
 	instead := func(other string) procedure {
 		return procedure{first: check{action: other}, note: fmt.Sprintf("For this call %s checks %s.", s.Dialect.Title(), other)}
 	}
 	switch {
 	case action == assumeRole:
 		return procedure{first: check{action, s.Dialect != policy.RustFS || !s.Release.Before(policy.AssumeRoleDenyOnly)}}
-	case self:
+	case question.self:
 		return procedure{first: check{action, s.denyOnlyForSelf(action)}}
+	case action == "s3:PutObject" && s.Dialect == policy.Bundled && len(question.Context["s3:RequestObjectTagKeys"]) > 0:
+		return procedure{first: check{action: action}, also: check{action: "s3:PutObjectTagging"}, note: "An upload with tags needs s3:PutObjectTagging too."}
 	case action == "s3:HeadBucket":
 		return instead("s3:ListBucket")
 	case action == "admin:DisableUser":
@@ -98,7 +101,7 @@ func (w *World) decide(credential iam.Credential, question parsed) decision {
 		maps.Copy(claims, question.claims)
 		credential.Federation = &iam.Federation{RoleARN: federation.RoleARN, Policies: federation.Policies, Claims: claims}
 	}
-	steps := w.procedureFor(question.Action, question.self)
+	steps := w.procedureFor(question)
 	result := run(steps.first)
 	if question.Action == assumeRole {
 		return w.decideAssumeRole(credential, result)

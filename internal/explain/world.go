@@ -157,7 +157,7 @@ func pathOf(subject Subject, verdict iam.Verdict) Path {
 // blindSpots lists what can change a real server's verdict and is not among its identity records.
 func (w *World) blindSpots(question parsed) []string {
 	notes := append([]string{}, slices.Concat(question.notes, w.Notes)...)
-	if note := w.procedureFor(question.Action, question.self).note; note != "" {
+	if note := w.procedureFor(question).note; note != "" {
 		notes = append(notes, note)
 	}
 	switch {

@@ -245,17 +245,24 @@ func (e *evaluation) expand(text string, isPattern bool) expansion {
 	return expansion{text: out.String(), wildcards: marks, usable: yes}
 }
 
+// Resolve returns text with the variables that have a value replaced, for showing to people.
+func (r *Request) Resolve(text string) string { return r.replace(text, asVariable) }
+
 // widest returns a pattern with its variables replaced, by "*" where they have no value.
 func (r *Request) widest(pattern string) string {
-	literal, name, rest, found := cutVariable(pattern)
+	return r.replace(pattern, func(string) string { return "*" })
+}
+
+func (r *Request) replace(text string, unset func(name string) string) string {
+	literal, name, rest, found := cutVariable(text)
 	if !found {
-		return pattern
+		return text
 	}
 	value := r.variable(name)
 	if value.count == 0 {
-		value = oneValue("*")
+		value = oneValue(unset(name))
 	}
-	return literal + value.at(0) + r.widest(rest)
+	return literal + value.at(0) + r.replace(rest, unset)
 }
 
 // cutVariable splits text around its first ${name}.
