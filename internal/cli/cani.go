@@ -181,10 +181,10 @@ func (a *app) showAnswer(answer explain.Answer) {
 		fields = append(fields, ui.Field{Label: "To settle it", Value: ui.Text("--context " + strings.Join(answer.Missing, "=VALUE --context ") + "=VALUE (or --without KEY)"), Wrap: true})
 	}
 	a.ui.Fields(fields...)
-	a.showNotes(answer.Notes)
+	a.showCaveats(answer.Notes)
 }
 
-func (a *app) showNotes(notes []string) {
+func (a *app) showCaveats(notes []string) {
 	for _, note := range notes {
 		a.ui.Note("%s", note)
 	}
@@ -250,5 +250,5 @@ func (a *app) showRoster(roster explain.Roster) {
 		rows[i] = []ui.Cell{ui.Text(holder.Name), ui.Text(holder.Type), ui.Text(holder.Path[1:].String()), {Text: strings.Join(limits, "; "), Tone: ui.Caution}}
 	}
 	a.ui.Table([]ui.Column{{Title: "Name"}, {Title: "Type"}, {Title: "Through", Wrap: true}, {Title: "Limits", Wrap: true}}, rows)
-	a.showNotes(roster.Notes)
+	a.showCaveats(roster.Notes)
 }
