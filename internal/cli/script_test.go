@@ -3,6 +3,7 @@ package cli_test
 import (
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"os"
 	"os/exec"
@@ -33,6 +34,9 @@ type target struct {
 	// beta8 is true for RustFS 1.0.0-beta.8, which lacks routes and checks of later releases.
 	beta8 bool
 	start func(tb testing.TB) (url, rootUser, rootPassword string)
+	// setup, if set, follows start, and commands adds to the commands of runScripts.
+	setup    func(env *testscript.Env)
+	commands map[string]func(*testscript.TestScript, bool, []string)
 }
 
 // runScripts runs the transcripts of a folder, signed in as root. Besides testscript's own, they have these commands:
@@ -44,6 +48,10 @@ type target struct {
 //
 // and the conditions [bundled], [minio], [rustfs] and [beta8].
 func runScripts(t *testing.T, folder string, on target) {
+	commands := map[string]func(*testscript.TestScript, bool, []string){
+		"exits": scriptExits, "capture": scriptCapture, "as": scriptAs, "s3": scriptS3,
+	}
+	maps.Copy(commands, on.commands)
 	testscript.Run(t, testscript.Params{
 		Dir:                 folder,
 		RequireExplicitExec: true,
@@ -58,6 +66,9 @@ func runScripts(t *testing.T, folder string, on target) {
 				"GORACE": "atexit_sleep_ms=0",
 			} {
 				env.Setenv(name, value)
+			}
+			if on.setup != nil {
+				on.setup(env)
 			}
 			if on.dialect == policy.Bundled {
 				return nil
@@ -77,9 +88,7 @@ func runScripts(t *testing.T, folder string, on target) {
 			}
 			return holds, nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": scriptExits, "capture": scriptCapture, "as": scriptAs, "s3": scriptS3,
-		},
+		Cmds: commands,
 	})
 }
 

@@ -23,6 +23,8 @@ type Store struct {
 	URL     string
 	Dialect policy.Dialect
 	PID     int
+	// Restart kills RustFS, which cannot restart itself, and starts it again on the same data. MinIO has none.
+	Restart func()
 }
 
 // MinIO starts a MinIO server, with extra NAME=value settings.
@@ -44,17 +46,24 @@ func RustFS(tb testing.TB, settings ...string) Store {
 		tb.Fatalf("this test needs %s to name a RustFS server binary", RustFSVariable)
 	}
 	address := FreeAddress(tb)
-	command := exec.Command(binary, tb.TempDir())
-	command.Dir = tb.TempDir()
-	command.Env = append(Environment(tb),
+	data, workingDir := tb.TempDir(), tb.TempDir()
+	environment := append(Environment(tb),
 		"RUSTFS_ADDRESS="+address, "RUSTFS_ACCESS_KEY="+RootUser, "RUSTFS_SECRET_KEY="+RootPassword,
 		"RUSTFS_CONSOLE_ENABLE=false", "RUSTFS_CHECK_UPDATE=false",
 		"RUSTFS_SCANNER_ENABLED=false", "RUSTFS_HEAL_ENABLED=false",
 		// An unoptimised build overflows the default stacks.
 		"RUST_MIN_STACK=67108864", "RUSTFS_RUNTIME_THREAD_STACK_SIZE=67108864")
-	command.Env = append(command.Env, settings...)
-	Start(tb, command, "http://"+address+"/health/ready")
-	return Store{URL: "http://" + address, Dialect: policy.RustFS, PID: command.Process.Pid}
+	start := func() (pid int, stop func()) {
+		command := exec.Command(binary, data)
+		command.Dir, command.Env = workingDir, append(environment, settings...)
+		stop = StartUntil(tb, command, os.Kill, func() bool { return answers("http://" + address + "/health/ready") })
+		return command.Process.Pid, stop
+	}
+	pid, stop := start()
+	return Store{URL: "http://" + address, Dialect: policy.RustFS, PID: pid, Restart: func() {
+		stop()
+		_, stop = start()
+	}}
 }
 
 // Starter starts one kind of store.

@@ -76,6 +76,8 @@ func (c *Client) providers(ctx context.Context) (listing providerListing, err er
 func describeProvider(provider iam.OpenIDProvider, region string, fixed bool) Provider {
 	provider.ClientSecret, provider.ConfigURL, provider.Status = "", provider.DiscoveryURL(), cmp.Or(provider.Status, iam.Enabled)
 	provider.RolePolicies, provider.Claims, provider.OtherAudiences = iam.NameSet(provider.RolePolicies), iam.NameSet(provider.Claims), iam.NameSet(provider.OtherAudiences)
+	// RustFS fills in the name.
+	provider.DisplayName = cmp.Or(provider.DisplayName, provider.Name)
 	return Provider{provider, provider.RoleARN(region), fixed}
 }
 

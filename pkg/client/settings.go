@@ -68,14 +68,14 @@ func (c *Client) siteRegion(ctx context.Context) (string, error) {
 
 // sendSetting sets or resets a setting, and says whether that is in force already.
 func (c *Client) sendSetting(ctx context.Context, operation wire.Operation[wire.Raw, wire.None], setting wire.Setting) (applied bool, err error) {
+	line, err := setting.Encode()
+	if err != nil {
+		return false, err
+	}
 	dialect, err := c.Dialect(ctx)
 	if err == nil && dialect == policy.MinIO {
 		err = setting.CheckForMinIO()
 	}
-	if err != nil {
-		return false, err
-	}
-	line, err := setting.Encode()
 	if err != nil {
 		return false, err
 	}

@@ -68,7 +68,11 @@ func (d *diagnosis) run(ctx context.Context, trial Trial) checklist.List {
 	}
 
 	badToken := cmp.Or(trial.BadToken, rand.Text())
-	checks = append(checks, d.checkBadToken(ctx, badToken), d.checkAnyToken(ctx))
+	// A plugin that turns every call away, as for a wrong path or header, has shown nothing of how it treats bad tokens.
+	fault, _ := checks.Failure()
+	if bad := d.checkBadToken(ctx, badToken); bad.Detail != fault.Detail {
+		checks = append(checks, bad, d.checkAnyToken(ctx))
+	}
 	if reply.Status == http.StatusOK {
 		checks = append(checks, d.checkAuthorization(ctx, trial.Token))
 	}

@@ -3,7 +3,7 @@
 // Discovery, keys and tokens all come from oidc-provider. Two routes beside it let a test steer:
 //   POST /test/token  {"audience", "claims", "expiresIn"}  issues an ID token, with no log-in page
 //   POST /test/rotate                                      replaces the signing key
-import { generateKeyPairSync, randomUUID } from 'node:crypto';
+import { createPrivateKey, generateKeyPairSync, randomUUID } from 'node:crypto';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import Provider from 'oidc-provider';
@@ -11,7 +11,13 @@ import Provider from 'oidc-provider';
 const issuer = new URL(`http://${process.argv[2]}`);
 
 function newProvider() {
-  const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
+  // By way of PEM, since Node 20 can deadlock when it exports a freshly generated key as a JWK.
+  const pem = generateKeyPairSync('rsa', {
+    modulusLength: 2048,
+    publicKeyEncoding: { type: 'spki', format: 'pem' },
+    privateKeyEncoding: { type: 'pkcs8', format: 'pem' },
+  });
+  const privateKey = createPrivateKey(pem.privateKey);
   const provider = new Provider(issuer.origin, {
     jwks: { keys: [{ ...privateKey.export({ format: 'jwk' }), kid: randomUUID(), alg: 'RS256', use: 'sig' }] },
     cookies: { keys: [randomUUID()] },
