@@ -1,0 +1,134 @@
+//go:build peers
+
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+
+	"github.com/rcadm/rcadm/internal/peertest"
+	"github.com/rcadm/rcadm/internal/wire"
+	"github.com/rcadm/rcadm/pkg/iam"
+	"github.com/rcadm/rcadm/pkg/policy"
+)
+
+const emptyHash = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
+
+func rootOf(t *testing.T, store peertest.Store) *Client {
+	root, err := New(Config{Endpoint: store.URL, Credentials: credentials.NewStaticCredentialsProvider(peertest.RootUser, peertest.RootPassword, "")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return root
+}
+
+// attempt makes a request signed at a time of the test's choosing, and returns its failure.
+func attempt(t *testing.T, c *Client, accessKey, secret, method, path string, at time.Time) error {
+	request, err := c.endpoint.NewRequest(t.Context(), method, path, nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	request.Header.Set("X-Amz-Content-Sha256", emptyHash)
+	if err := c.signer.SignHTTP(t.Context(), aws.Credentials{AccessKeyID: accessKey, SecretAccessKey: secret}, request, emptyHash, "s3", DefaultRegion, at); err != nil {
+		t.Fatal(err)
+	}
+	reply, err := c.endpoint.Send(request, true)
+	if err == nil && !reply.Succeeded() {
+		return c.endpoint.Failure(reply)
+	}
+	return err
+}
+
+// The same edit is made by mc, which shows that the trap is there, and by the client.
+func TestMinIOWidensAKeyThatMcEditsButNotOneThatWeDo(t *testing.T) {
+	store, ctx := peertest.MinIO(t), t.Context()
+	root := rootOf(t, store)
+	if err := attempt(t, root, peertest.RootUser, peertest.RootPassword, http.MethodPut, "/ledger", time.Now()); err != nil {
+		t.Fatal(err)
+	}
+	for name, narrowing := range map[string]string{
+		"read": `{"Version":"` + policy.Version + `","Statement":[{"Effect":"Allow","Action":["s3:GetObject"],"Resource":["arn:aws:s3:::ledger/*"]}]}`,
+		"none": `{"Version":"` + policy.Version + `","Statement":[]}`,
+		// MinIO reports this one as inheriting.
+		"hidden": `{"Statement":[]}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			write := func() error { return attempt(t, root, name, "key-secret", http.MethodPut, "/ledger/a", time.Now()) }
+			if err := send(ctx, root, wire.AddServiceAccount, nil, wire.AddKeyRequest{AccessKey: name, SecretKey: "key-secret", Policy: json.RawMessage(narrowing)}); err != nil {
+				t.Fatal(err)
+			}
+			for _, update := range []KeyUpdate{{Status: iam.Disabled}, {Status: iam.Enabled}, {Name: new("renamed")}} {
+				if _, changed, err := root.UpdateServiceAccount(ctx, name, update); err != nil || !changed {
+					t.Fatalf("changed %v, %v", changed, err)
+				}
+			}
+			if err := write(); !errors.Is(err, iam.AccessDenied) {
+				t.Fatalf("after our edits, a write gave %v", err)
+			}
+
+			mc := exec.Command(peertest.Program(t, "mc"), "admin", "user", "svcacct", "enable", "s", name)
+			mc.Env = append(peertest.Environment(t), "MC_HOST_s="+strings.Replace(store.URL, "://", "://"+peertest.RootUser+":"+peertest.RootPassword+"@", 1))
+			if output, err := mc.CombinedOutput(); err != nil {
+				t.Fatalf("%v: %s", err, output)
+			}
+			if err := write(); err != nil {
+				t.Errorf("after mc's edit, a write gave %v: this MinIO does not have the trap", err)
+			}
+		})
+	}
+}
+
+func TestMinIONamesClockSkew(t *testing.T) {
+	root := rootOf(t, peertest.MinIO(t))
+	err := attempt(t, root, peertest.RootUser, peertest.RootPassword, http.MethodGet, wire.MinIOPrefix+wire.ListGroups.Path, time.Now().Add(-time.Hour))
+	if !errors.Is(err, iam.ClockSkew) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestANewUserGetsNoPolicyThatMinIOKeptForItsName(t *testing.T) {
+	root, ctx := rootOf(t, peertest.MinIO(t)), t.Context()
+	leftover := iam.NewState()
+	leftover.Users["ghost"] = iam.User{Name: "ghost", Policies: []string{"consoleAdmin"}}
+	archive, err := wire.WriteArchive(leftover)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := send(ctx, root, wire.ImportIAM, nil, wire.Raw(archive)); err != nil {
+		t.Fatal(err)
+	}
+	if holders, err := root.PolicyHolders(ctx, "consoleAdmin"); err != nil || len(holders.Users) != 1 {
+		t.Fatalf("MinIO did not keep the attachment: %v, %v", holders, err)
+	}
+	if _, err := root.AddUser(ctx, NewUser{Name: "ghost"}); err != nil {
+		t.Fatal(err)
+	}
+	if user, err := root.User(ctx, "ghost"); err != nil || len(user.Policies) != 0 {
+		t.Errorf("got %+v, %v", user, err)
+	}
+}
+
+func TestParallelAttachesAllSurviveOnMinIO(t *testing.T) {
+	root, ctx := rootOf(t, peertest.MinIO(t)), t.Context()
+	if _, err := root.AddUser(ctx, NewUser{Name: "alice"}); err != nil {
+		t.Fatal(err)
+	}
+	names := []string{"diagnostics", "readonly", "readwrite", "writeonly"}
+	err := forEach(ctx, append(names, names...), func(ctx context.Context, _ int, name string) error {
+		_, err := root.AttachPolicies(ctx, Holder{User: "alice"}, name)
+		return err
+	})
+	if user, lookup := root.User(ctx, "alice"); err != nil || lookup != nil || !slices.Equal(user.Policies, names) {
+		t.Errorf("got %v, %v, %v", user.Policies, err, lookup)
+	}
+}
