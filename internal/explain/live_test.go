@@ -10,9 +10,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 
 	"github.com/rcadm/rcadm/internal/explain"
+	"github.com/rcadm/rcadm/internal/openid/openidtest"
 	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
+	"github.com/rcadm/rcadm/pkg/server"
 	"github.com/rcadm/rcadm/pkg/server/servertest"
 )
 
@@ -30,10 +32,10 @@ func (r *recorder) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 func TestFetchOneReadsOnlyThatIdentity(t *testing.T) {
-	server, seen, ctx := servertest.New(t), &recorder{}, t.Context()
+	started, seen, ctx := servertest.New(t), &recorder{}, t.Context()
 	admin := check(client.New(client.Config{
-		Endpoint: server.URL, Dialect: policy.Bundled, HTTPClient: &http.Client{Transport: seen},
-		Credentials: credentials.NewStaticCredentialsProvider(server.AccessKey, server.SecretKey, ""),
+		Endpoint: started.URL, Dialect: policy.Bundled, HTTPClient: &http.Client{Transport: seen},
+		Credentials: credentials.NewStaticCredentialsProvider(started.AccessKey, started.SecretKey, ""),
 	}))(t)
 	for _, name := range []string{"ann", "bob"} {
 		succeed(t, admin.PutUser(ctx, name, "throwaway-secret", iam.Enabled))
@@ -50,5 +52,15 @@ func TestFetchOneReadsOnlyThatIdentity(t *testing.T) {
 	}
 	if answer := check(world.CanI(subject, explain.Question{Action: "s3:GetObject", Resource: "b/k"}))(t); !answer.Allowed {
 		t.Error(answer.Summary())
+	}
+}
+
+func TestWhoCanListsTheClaimsThatWouldDo(t *testing.T) {
+	provider := iam.OpenIDProvider{Name: "ci", ConfigURL: openidtest.Start(t).URL, ClientID: "rcadm", Claims: []string{"groups"}, PolicyPrefix: "read"}
+	started := servertest.New(t, func(config *server.Config) { config.Providers = []iam.OpenIDProvider{provider} })
+	admin := check(client.New(client.Config{Endpoint: started.URL, Credentials: credentials.NewStaticCredentialsProvider(started.AccessKey, started.SecretKey, "")}))(t)
+	roster := check(check(explain.FetchAll(t.Context(), admin))(t).WhoCan(explain.Question{Action: "s3:PutObject"}))(t)
+	if len(roster.Identities) != 2 || roster.Identities[1].Path.String() != "role ci:groups=write > policy readwrite > statement 1" {
+		t.Errorf("got %+v", roster.Identities)
 	}
 }
