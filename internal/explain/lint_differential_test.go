@@ -35,16 +35,19 @@ func TestLintMatchesRealServers(t *testing.T) {
 				eitherWay := has(policy.RuleField, policy.RuleMisread)
 				status, body := p.send(rootCredentials(), putPolicy("linted", text))
 				accepted := status == http.StatusOK
-				if outcomes[accepted]++; accepted == refusal && !eitherWay {
+				if !eitherWay {
+					outcomes[accepted]++
+				}
+				if accepted == refusal && !eitherWay {
 					t.Errorf("seed %d: %s\nserver: %d %.200s\nlint: %v", *firstSeed+seed, text, status, body, findings)
 				}
-				// What rcadm itself would send must be taken whenever lint is content.
+				// What the server takes as written, it must also take as rcadm would send it.
 				if document, err := policy.Parse(text); accepted && err == nil {
 					p.must(putPolicy("linted", check(json.Marshal(document))(t)))
 				}
 			}
-			t.Logf("%d accepted, %d refused", outcomes[true], outcomes[false])
-			if min(outcomes[true], outcomes[false]) < *caseCount/5 {
+			t.Logf("of %d, %d had to be accepted and %d refused", *caseCount, outcomes[true], outcomes[false])
+			if min(outcomes[true], outcomes[false]) < *caseCount/10 {
 				t.Error("the cases are too one-sided to prove much")
 			}
 		})

@@ -73,14 +73,14 @@ func (p *Plan) checkDocument(document *policy.Document, limit int) error {
 	if document.Empty() {
 		return iam.Errorf(iam.MalformedPolicy, "the policy has no statements")
 	}
-	if err := cmp.Or(document.Check(p.server.Dialect), iam.CheckPolicySize(document, limit)); err != nil || p.options.AllowUnknown {
+	if err := cmp.Or(document.CheckRelease(p.server.Dialect, p.server.Release), iam.CheckPolicySize(document, limit)); err != nil || p.options.AllowUnknown {
 		return err
 	}
 	text, err := json.Marshal(document)
 	if err != nil {
 		return err
 	}
-	findings := slices.DeleteFunc(policy.Lint(text, policy.LintOptions{Dialects: []policy.Dialect{p.server.Dialect}}), func(finding policy.Finding) bool {
+	findings := slices.DeleteFunc(policy.Lint(text, policy.LintOptions{Dialects: []policy.Dialect{p.server.Dialect}, Release: p.server.Release}), func(finding policy.Finding) bool {
 		return finding.Severity != policy.SeverityError && finding.Rule != policy.RuleUnknownAction
 	})
 	if len(findings) == 0 {

@@ -30,6 +30,7 @@ type Server struct {
 	client.Snapshot
 	Client  *client.Client
 	Dialect policy.Dialect
+	Release policy.Release
 	Caller  client.Identity
 	Now     time.Time
 }
@@ -43,6 +44,9 @@ func Observe(ctx context.Context, connection *client.Client, options client.Stat
 		return nil, err
 	}
 	if server.Dialect, err = connection.Dialect(ctx); err != nil {
+		return nil, err
+	}
+	if server.Release, err = connection.Release(ctx); err != nil {
 		return nil, err
 	}
 	if server.Snapshot, err = connection.State(ctx, options); err != nil {

@@ -155,7 +155,7 @@ func (s *Statement) coversAction(dialect Dialect, action string) bool {
 
 func listsAction(patterns []string, action string, bareStarIsS3 bool) bool {
 	for _, pattern := range patterns {
-		if pattern == action || matchWildcards(pattern, action) {
+		if pattern == action || mayStartWith(pattern, action) && matchWildcards(pattern, action) {
 			if bareStarIsS3 && familyOf(pattern) == familyNone && familyOf(action) != familyS3 {
 				continue
 			}
@@ -203,15 +203,12 @@ func (e *evaluation) coversResource(s *Statement) truth {
 func (e *evaluation) listsResource(resources []string, generous bool) truth {
 	found := no
 	for _, resource := range resources {
-		pattern, ok := strings.CutPrefix(resource, s3Prefix)
-		if resource == "*" {
-			return yes
-		}
-		if !ok {
-			// A kind of resource from a newer server.
-			found = max(found, truthOf(generous && !isKMSResource(resource)))
+		if len(resource) < len(s3Prefix) || resource[:len(s3Prefix)] != s3Prefix {
+			// Besides "*", this is a kind of resource from a newer server.
+			found = max(found, truthOf(resource == "*" || generous && !isKMSResource(resource)))
 			continue
 		}
+		pattern := resource[len(s3Prefix):]
 		// Cleaning a path with ".." can change its bucket.
 		if !mayStartWith(pattern, e.Bucket) && (!generous || !strings.Contains(e.Object, "..")) {
 			continue
@@ -225,10 +222,12 @@ func (e *evaluation) listsResource(resources []string, generous bool) truth {
 	return found
 }
 
-// mayStartWith rules out the patterns for other buckets before any string is built.
-func mayStartWith(pattern, bucket string) bool {
-	for i := 0; i < len(pattern) && i < len(bucket); i++ {
-		if c := pattern[i]; c != bucket[i] {
+// mayStartWith cheaply rules out most patterns: those for other actions, and for other buckets.
+func mayStartWith(pattern, start string) bool {
+	length := min(len(pattern), len(start))
+	pattern, start = pattern[:length], start[:length]
+	for i := range len(pattern) {
+		if c := pattern[i]; c != start[i] {
 			return c == '*' || c == '?' || c == '$'
 		}
 	}

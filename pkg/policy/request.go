@@ -9,6 +9,7 @@ import (
 
 // Request is what a policy is asked about.
 type Request struct {
+	// Dialect must be set: the servers read some statements differently.
 	Dialect Dialect
 	Release Release
 	Action  string
