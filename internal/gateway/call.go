@@ -79,7 +79,9 @@ func unhoist(query url.Values, header http.Header) (url.Values, http.Header, err
 			continue
 		}
 		query.Del(parameter)
-		if sigv4.IsPresignParameter(parameter) {
+		// The JavaScript SDK signs the checksum of an empty body into every upload URL, whatever is sent later.
+		placeholder := name == "X-Amz-Sdk-Checksum-Algorithm" || name == "X-Amz-Checksum-Crc32" && values[0] == "AAAAAA=="
+		if placeholder || sigv4.IsPresignParameter(parameter) {
 			continue
 		}
 		if url.QueryEscape(name) != name || strings.ContainsFunc(strings.Join(values, ","), unicode.IsControl) {

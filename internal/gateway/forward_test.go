@@ -188,6 +188,17 @@ func TestABadBodyNeverArrivesWhole(t *testing.T) {
 	}
 }
 
+func TestAPresignedChecksumBindsUnlessItIsAPlaceholder(t *testing.T) {
+	root := newRig(t, newRecorder(t, nil).upstream).root
+	for checksum, want := range map[string]int{"NhCmhg%3D%3D": 200, "AAAAAQ%3D%3D": 400, "AAAAAA%3D%3D": 200} {
+		request := root.presign("PUT /bucket/key?x-amz-sdk-checksum-algorithm=CRC32&x-amz-checksum-crc32=" + checksum)
+		request.Body, request.ContentLength = io.NopCloser(strings.NewReader("hello")), 5
+		if got := send(t, request); got.status != want {
+			t.Errorf("%s: got %d, want %d", checksum, got.status, want)
+		}
+	}
+}
+
 func TestTheUpstreamsTroublesAreNotTheClients(t *testing.T) {
 	upstream := newRecorder(t, func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/sha256"
+	"crypto/tls"
 	"encoding/hex"
 	"encoding/xml"
 	"fmt"
@@ -20,7 +21,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 
 	"github.com/rcadm/rcadm/internal/sigv4"
-	"github.com/rcadm/rcadm/internal/transport"
 	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
@@ -29,6 +29,9 @@ import (
 )
 
 const userSecret = "throwaway-user-secret"
+
+// trusting takes the throw-away certificate, and over TLS speaks HTTP/2.
+var trusting = &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, ForceAttemptHTTP2: true}
 
 // rig is the real server in front of some upstream.
 type rig struct {
@@ -67,9 +70,8 @@ func newRig(tb testing.TB, upstream *server.Upstream, options ...func(*server.Co
 	r := &rig{tb: tb}
 	running := servertest.New(tb, append(options, func(c *server.Config) { c.Upstream, c.AuditLog = upstream, &r.audit })...)
 	r.root = signer{tb, running.URL, running.AccessKey, running.SecretKey}
-	trusting, err := transport.NewHTTPClient(transport.Options{Insecure: true})
-	must(tb, err)
-	r.admin, err = client.New(client.Config{Endpoint: running.URL, Credentials: r.root.provider(), HTTPClient: trusting})
+	var err error
+	r.admin, err = client.New(client.Config{Endpoint: running.URL, Credentials: r.root.provider(), HTTPClient: &http.Client{Transport: trusting}})
 	must(tb, err)
 	return r
 }
@@ -144,7 +146,7 @@ type reply struct {
 
 func send(tb testing.TB, request *http.Request) reply {
 	tb.Helper()
-	response, err := http.DefaultTransport.RoundTrip(request)
+	response, err := trusting.RoundTrip(request)
 	must(tb, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)

@@ -33,7 +33,7 @@ func directTo(tb testing.TB, store peertest.Store) signer {
 
 func (s signer) sdk() *s3.Client {
 	return s3.New(s3.Options{
-		BaseEndpoint: &s.url, Region: "eu-west-3", UsePathStyle: true, Credentials: s.provider(), RetryMaxAttempts: 1,
+		BaseEndpoint: &s.url, Region: "eu-west-3", UsePathStyle: true, Credentials: s.provider(), RetryMaxAttempts: 1, HTTPClient: &http.Client{Transport: trusting},
 		RequestChecksumCalculation: aws.RequestChecksumCalculationWhenSupported,
 	})
 }
@@ -76,7 +76,7 @@ func TestRealStores(t *testing.T) {
 
 func sdkDrivesEveryOperation(t *testing.T, store peertest.Store, name string) {
 	ctx, bucket, key := t.Context(), &name, new("a folder/é+&=?.txt")
-	api := newRig(t, upstreamAt(store)).user(allow("*", name+" "+name+"/*")).sdk()
+	api := newRig(t, upstreamAt(store), withTLS).user(allow("*", name+" "+name+"/*")).sdk()
 	check := func(what string, holds bool) {
 		t.Helper()
 		if !holds {
