@@ -3,6 +3,7 @@ package authority
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -121,7 +122,7 @@ func (a *Authority) verifyWebIdentity(ctx context.Context, request *SignIn) (Ide
 	if len(settings) == 0 {
 		return Identity{}, iam.Errorf(iam.Unsupported, "STS API 'AssumeRoleWithWebIdentity' is disabled: no OpenID provider is configured")
 	}
-	token, err := openid.Parse(strings.TrimSpace(request.Token)) // The AWS tools send a token file's final newline.
+	token, err := openid.Parse(request.Token)
 	if err != nil {
 		return Identity{}, iam.Errorf(iam.InvalidToken, "%w", err)
 	}
@@ -162,11 +163,10 @@ func federated(setting wire.Setting, user string, claims map[string]any, token s
 		Setting: setting.Name(), Terms: role.terms, RoleARN: role.roleARN, Policies: role.rolePolicies, Claims: map[string][]string{},
 	}}
 	for name, value := range claims {
-		encoded, _ := json.Marshal(value) // It was decoded from JSON.
-		if name != "sub" && redact.Text(string(encoded), token) != string(encoded) {
+		if text := fmt.Sprint(name, value); name != "sub" && redact.Text(text, token) != text {
 			continue
 		}
-		identity.Claims[name] = encoded
+		identity.Claims[name], _ = json.Marshal(value) // It was decoded from JSON.
 		if texts := claimTexts(value); len(texts) > 0 {
 			identity.Federation.Claims[name] = texts
 		}

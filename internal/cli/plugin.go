@@ -33,7 +33,7 @@ func (a *app) readAuthToken(path string) (string, error) {
 	if token == "" {
 		return "", err
 	}
-	return textfile.Secret([]byte(token), "RCADM_PLUGIN_AUTH_TOKEN")
+	return textfile.Token([]byte(token), "RCADM_PLUGIN_AUTH_TOKEN")
 }
 
 func roleField(roleARN string) ui.Field {

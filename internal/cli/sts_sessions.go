@@ -97,7 +97,14 @@ func (a *app) sessionRevokeCommand() *cobra.Command {
 				Revoked int    `json:"revoked"`
 				Changed bool   `json:"changed"`
 			}{user, len(sessions), len(sessions) > 0}
-			return a.ui.Print(ctx, result, func() { a.ui.Done(result.Changed, "Revoked %s of %s.", count(len(sessions), "session"), user) })
+			return a.ui.Print(ctx, result, func() {
+				if result.Changed {
+					a.ui.Done(true, "Revoked %s of %s.", count(len(sessions), "session"), user)
+				} else {
+					// MinIO revokes federated sessions that it does not list, so "had none" could be untrue.
+					a.ui.Done(false, "%s has no sessions now; the server listed none.", user)
+				}
+			})
 		}),
 	}
 	textFlag(command.Flags(), &user, "user", "the `USER` whose sessions end, as sts list names it")
@@ -156,7 +163,7 @@ func (a *app) tokenToDecode(path string) (string, error) {
 			token = string(piped)
 		}
 	}
-	token = strings.TrimSpace(cmp.Or(token, a.settings.Text("token"), a.settings.Text("session-token"), os.Getenv("AWS_SESSION_TOKEN")))
+	token = cmp.Or(token, a.settings.Text("token"), a.settings.Text("session-token"), os.Getenv("AWS_SESSION_TOKEN"))
 	if token == "" {
 		return "", iam.Errorf(iam.InvalidInput, "there is no token").WithHint("Name a file, pipe the token in, or set AWS_SESSION_TOKEN.")
 	}

@@ -20,23 +20,30 @@ import (
 	"github.com/rcadm/rcadm/pkg/sts"
 )
 
-// readTokenFile is readSecret, except that a name which may be the token itself, given by mistake, is not repeated.
+// readTokenFile returns the token in a file argument, or "" if there is no argument.
+// A name that may be the token itself, given by mistake, is not repeated.
 func (a *app) readTokenFile(what, path string) (string, error) {
-	token, err := a.readSecret(what, path)
+	if path == "" {
+		return "", nil
+	}
+	text, err := a.readFile(what, path, iam.MaxTokenSize)
+	if err == nil {
+		return textfile.Token(text, fileName(path))
+	}
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		if _, notJWT := openid.Parse(path); notJWT == nil || !strings.ContainsAny(path, `./\`) {
 			return "", iam.Errorf(iam.InvalidInput, "the file with the %s cannot be read: %w", what, cause.Err).
 				WithHint("Give the name of a file, or - for stdin, never the token itself.")
 		}
 	}
-	return token, err
+	return "", err
 }
 
 // readToken returns the token of --token-file, else of RCADM_TOKEN, else of a profile's file.
 func (a *app) readToken(path, savedPath string) (string, error) {
 	switch variable := a.settings.Text("token"); {
 	case path == "" && variable != "":
-		return textfile.Secret([]byte(variable), "RCADM_TOKEN")
+		return textfile.Token([]byte(variable), "RCADM_TOKEN")
 	case path == "" && savedPath == "":
 		return "", iam.Errorf(iam.InvalidInput, "there is no token").WithHint("Pass --token-file FILE (- is stdin), or set RCADM_TOKEN.")
 	default:
@@ -66,6 +73,9 @@ func sessionEnvironment(session secretfile.Credentials, source config.Source, to
 	}
 	if source.CAFile != "" {
 		set["RCADM_CA_FILE"], set["AWS_CA_BUNDLE"] = source.CAFile, source.CAFile
+	}
+	if source.Insecure {
+		set["RCADM_INSECURE"] = "true"
 	}
 	for name, value := range set {
 		variables = append(variables, secretfile.Variable{Name: name, Value: value})

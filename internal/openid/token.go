@@ -25,6 +25,8 @@ func Parse(raw string) (*Token, error) {
 	if len(raw) > iam.MaxTokenSize {
 		return nil, iam.Errorf(iam.TooLarge, "the token is %d bytes long; the limit is %d", len(raw), iam.MaxTokenSize)
 	}
+	// The AWS tools send a token file's final newline.
+	raw = strings.TrimSpace(raw)
 	claims := jwt.MapClaims{}
 	parsed, _, err := jwt.NewParser(jwt.WithJSONNumber()).ParseUnverified(raw, claims)
 	if err != nil {

@@ -2,6 +2,7 @@
 package redact
 
 import (
+	"html"
 	"net/url"
 	"strconv"
 	"strings"
@@ -12,7 +13,7 @@ import (
 // Mark stands where a secret stood.
 const Mark = "[redacted]"
 
-// Text hides each secret, as it is and as a URL or a quoted string spells it.
+// Text hides each secret, as it is and as a URL, XML or a quoted string spells it.
 // One too short to be any server's secret stays: hiding the token "expired" would only garble "token expired".
 func Text(text string, secrets ...string) string {
 	for _, secret := range secrets {
@@ -20,7 +21,7 @@ func Text(text string, secrets ...string) string {
 			continue
 		}
 		quoted := strconv.Quote(secret)
-		for _, spelling := range []string{secret, url.QueryEscape(secret), url.PathEscape(secret), quoted[1 : len(quoted)-1]} {
+		for _, spelling := range []string{secret, url.QueryEscape(secret), url.PathEscape(secret), html.EscapeString(secret), quoted[1 : len(quoted)-1]} {
 			text = strings.ReplaceAll(text, spelling, Mark)
 		}
 	}

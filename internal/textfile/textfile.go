@@ -60,3 +60,6 @@ func Secret(text []byte, name string) (string, error) {
 	}
 	return secret, nil
 }
+
+// Token is Secret without outer spaces, which copying adds and no token has.
+func Token(text []byte, name string) (string, error) { return Secret(bytes.TrimSpace(text), name) }

@@ -74,7 +74,7 @@ type ProviderConfig struct {
 	ConsoleLogin
 }
 
-// ConsoleLogin is the part of a ProviderConfig that only RustFS's web console uses.
+// ConsoleLogin is the part of a ProviderConfig that iam.OpenIDProvider leaves out. It mostly serves RustFS's web console.
 type ConsoleLogin struct {
 	Scopes             []string `json:"scopes,omitempty"`
 	RedirectURI        string   `json:"redirect_uri,omitempty"`

@@ -167,7 +167,11 @@ func (c *Client) putProvider(ctx context.Context, listing providerListing, provi
 	}
 	old, existed := listing.stored[provider.Name]
 	config := wire.ProviderConfigOf(provider)
-	config.ConsoleLogin = old.ConsoleLogin
+	if config.ConsoleLogin = old.ConsoleLogin; !existed {
+		// RustFS 1.0.0-beta.8 takes this claim for the name of a local user, or of root. Its default,
+		// preferred_username, is one that people can often choose.
+		config.UsernameClaim = "sub"
+	}
 	reply, err := call(ctx, c, wire.PutProvider.For(provider.Name), nil, config)
 	if err != nil || provider.Issuer == "" {
 		return reply.RestartRequired, err

@@ -29,7 +29,13 @@ func Token(token string) TokenSource {
 
 // TokenFile returns a source that reads the file each time, since platforms replace such files as tokens expire.
 func TokenFile(path string) TokenSource {
-	return func(context.Context) (string, error) { return textfile.ReadSecret(path) }
+	return func(context.Context) (string, error) {
+		text, err := textfile.Read(path, iam.MaxTokenSize)
+		if err != nil {
+			return "", err
+		}
+		return textfile.Token(text, path)
+	}
 }
 
 // tokenExchange is an unsigned STS request that a token authenticates.
