@@ -106,7 +106,7 @@ func scriptPlugin(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Check(err)
 		handler = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			w.WriteHeader(status)
-			io.WriteString(w, args[2])
+			_, _ = io.WriteString(w, args[2])
 		})
 	default:
 		table, err := idplugin.ParseTable([]byte(ts.ReadFile(args[0])))

@@ -128,7 +128,7 @@ func TestDiscoveryIsChecked(t *testing.T) {
 		strings.Repeat(" ", 2<<20) + `{"issuer":"SELF","jwks_uri":"SELF/keys"}`: "not a discovery document",
 	} {
 		server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			w.Write([]byte(strings.ReplaceAll(document, "SELF", "https://"+r.Host)))
+			_, _ = w.Write([]byte(strings.ReplaceAll(document, "SELF", "https://"+r.Host)))
 		}))
 		err := openid.NewProvider(iam.OpenIDProvider{ConfigURL: server.URL + iam.DiscoveryPath}, server.Client().Transport).Discover(t.Context())
 		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {

@@ -49,7 +49,7 @@ func except(match func(r *http.Request, token string) bool, instead http.Handler
 func answering(status int, body string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(status)
-		io.WriteString(w, strings.ReplaceAll(body, "TOKEN", r.URL.Query().Get("token")))
+		_, _ = io.WriteString(w, strings.ReplaceAll(body, "TOKEN", r.URL.Query().Get("token")))
 	}
 }
 

@@ -63,12 +63,12 @@ func TestVerdictsAgreeWithMinIO(t *testing.T) {
 			select {
 			case <-r.Context().Done():
 			case <-time.After(idplugin.Timeout + time.Second):
-				io.WriteString(w, cases["shortest"].body)
+				_, _ = io.WriteString(w, cases["shortest"].body)
 			}
 		case known:
 			w.Header().Set("Location", "/?token=shortest")
 			w.WriteHeader(c.status)
-			io.WriteString(w, c.body)
+			_, _ = io.WriteString(w, c.body)
 		}
 	}))
 	t.Cleanup(plugin.Close)
@@ -127,7 +127,7 @@ func compareCalls(t *testing.T, path, roleID string) {
 		if r.Method == http.MethodPost {
 			calls <- fmt.Sprint(r.RequestURI, r.Header["Authorization"], r.Header["Content-Type"], r.Header["User-Agent"], r.ContentLength)
 		}
-		io.WriteString(w, identityWith("null"))
+		_, _ = io.WriteString(w, identityWith("null"))
 	}))
 	t.Cleanup(plugin.Close)
 	config := idplugin.Config{URL: plugin.URL + path, AuthToken: "Bearer shared", RoleID: roleID}

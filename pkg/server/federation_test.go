@@ -253,13 +253,15 @@ func TestTokensAppearNowhere(t *testing.T) {
 	const marker = "MARKER-7d1e"
 	replies := map[string]func(w http.ResponseWriter, echo string){
 		"admit": func(w http.ResponseWriter, echo string) {
-			io.WriteString(w, `{"user":"alice","maxValiditySeconds":900,"claims":{"name":"`+echo+`"}}`)
+			_, _ = io.WriteString(w, `{"user":"alice","maxValiditySeconds":900,"claims":{"name":"`+echo+`"}}`)
 		},
 		"refuse": func(w http.ResponseWriter, echo string) {
 			w.WriteHeader(http.StatusForbidden)
-			io.WriteString(w, `{"reason":"`+echo+`"}`)
+			_, _ = io.WriteString(w, `{"reason":"`+echo+`"}`)
 		},
-		"lie":   func(w http.ResponseWriter, echo string) { io.WriteString(w, `{"validity `+echo+`":1,"user":"alice"}`) },
+		"lie": func(w http.ResponseWriter, echo string) {
+			_, _ = io.WriteString(w, `{"validity `+echo+`":1,"user":"alice"}`)
+		},
 		"move":  func(w http.ResponseWriter, _ string) { w.WriteHeader(http.StatusTemporaryRedirect) },
 		"crash": func(http.ResponseWriter, string) { panic(http.ErrAbortHandler) },
 	}

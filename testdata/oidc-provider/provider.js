@@ -3,7 +3,7 @@
 // Discovery, keys and tokens all come from oidc-provider. Two routes beside it let a test steer:
 //   POST /test/token  {"audience", "claims", "expiresIn"}  issues an ID token, with no log-in page
 //   POST /test/rotate                                      replaces the signing key
-import { createPrivateKey, generateKeyPairSync, randomUUID } from 'node:crypto';
+import { createPrivateKey, generateKeyPairSync, randomUUID, sign } from 'node:crypto';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import Provider from 'oidc-provider';
@@ -28,7 +28,7 @@ function newProvider() {
       redirect_uris: [`${issuer.origin}/callback`],
     })),
   });
-  return { provider, handle: provider.callback() };
+  return { provider, privateKey, handle: provider.callback() };
 }
 
 let current = newProvider();
@@ -37,7 +37,16 @@ async function issue({ audience, claims, expiresIn }) {
   const client = await current.provider.Client.find(audience);
   const token = new current.provider.IdToken({}, { client });
   for (const [name, value] of Object.entries(claims)) token.set(name, value);
-  return token.issue({ use: 'idtoken', expiresAt: Math.floor(Date.now() / 1000) + expiresIn });
+  const issued = await token.issue({ use: 'idtoken', expiresAt: Math.floor(Date.now() / 1000) + expiresIn });
+  return claims.iss || claims.aud ? withClaims(issued, claims) : issued;
+}
+
+// The provider never names another issuer or a second audience, so such a token is signed again with its key.
+function withClaims(token, claims) {
+  const [header, payload] = token.split('.');
+  const changed = JSON.stringify({ ...JSON.parse(Buffer.from(payload, 'base64url')), ...claims });
+  const signed = `${header}.${Buffer.from(changed).toString('base64url')}`;
+  return `${signed}.${sign('sha256', Buffer.from(signed), current.privateKey).toString('base64url')}`;
 }
 
 createServer(async (request, response) => {
