@@ -141,7 +141,8 @@ func judgeIdentity(body []byte) Verdict {
 
 // intendedField returns the field of an Identity that a name was probably meant as, or "".
 func intendedField(name string) string {
-	plain := strings.NewReplacer("_", "", "-", "", " ", "").Replace(strings.ToLower(excerpt(name, 64)))
+	words := strings.FieldsFunc(strings.ToLower(excerpt(name, 64)), func(r rune) bool { return r == '_' || r == '-' || r == ' ' })
+	plain := strings.Join(words, "")
 	near := func(field string, edits int, synonyms ...string) bool {
 		return levenshtein.ComputeDistance(plain, field) <= edits || slices.Contains(synonyms, plain)
 	}
