@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -178,7 +179,7 @@ func keysKeepTheirMeaning(t *testing.T, store peertest.Store, _ string) {
 
 	var archive bytes.Buffer
 	packer := tar.NewWriter(&archive)
-	must(t, packer.WriteHeader(&tar.Header{Name: "closed/unpacked", Size: 1}))
+	must(t, packer.WriteHeader(&tar.Header{Name: "closed/unpacked", Size: 1, ModTime: time.Now()}))
 	ok(packer.Write([]byte("x")))
 	must(t, packer.Close())
 	const unpack = "X-Amz-Meta-Snowball-Auto-Extract: true"

@@ -77,7 +77,7 @@ func newBody(s *Signature, key signingKey, source io.Reader) (*Body, error) {
 	}
 	if body.Size == 0 && body.err == nil {
 		// There is no last byte to hold back.
-		if body.err = body.finish(); body.err != io.EOF {
+		if body.err = body.finish(); !ended(body.err) {
 			return nil, body.err
 		}
 	}
@@ -96,10 +96,10 @@ func (b *Body) Read(p []byte) (int, error) {
 	switch {
 	case err == nil && b.read == b.Size:
 		err = b.finish()
-	case err == io.EOF && b.read < b.Size:
+	case ended(err) && b.read < b.Size:
 		err = incomplete("it is shorter than its declared length")
 	}
-	if b.err = described(err); err != nil && err != io.EOF {
+	if b.err = described(err); err != nil && !ended(err) {
 		return 0, b.err
 	}
 	return n, err
@@ -135,9 +135,13 @@ func readUpTo(source io.Reader, size, limit int64) ([]byte, error) {
 	return content.Bytes(), nil
 }
 
+func ended(err error) bool {
+	return err == io.EOF //nolint:errorlint // An error that only wraps it is a broken connection, not a verified end.
+}
+
 // described turns a failure of the connection into an error of this package.
 func described(err error) error {
-	if err == nil || err == io.EOF {
+	if err == nil || ended(err) {
 		return err
 	}
 	if _, ours := errors.AsType[*iam.Error](err); ours {
