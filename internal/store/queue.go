@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"sync"
+	"time"
 )
 
 // queue holds waiting updates. Whoever gets the turn commits them all, so that they share one flush.
@@ -12,7 +13,16 @@ type queue struct {
 	turn    chan struct{}
 	mutex   sync.Mutex
 	waiting []*update
+
+	// Busy writers come back as soon as they are answered. Left alone they split into two halves that take turns,
+	// so a commit that follows another waits a moment, until gatherUntil, for the crowd that there was.
+	crowd       int
+	gatherUntil time.Time
+	gathered    chan struct{}
 }
+
+// maxGatherTime keeps one long commit from delaying the next.
+const maxGatherTime = 5 * time.Millisecond
 
 type update struct {
 	change func(Writer) error
@@ -21,41 +31,59 @@ type update struct {
 }
 
 func newQueue(commit func(batch []*update) error) *queue {
-	return &queue{commit: commit, turn: make(chan struct{}, 1)}
+	return &queue{commit: commit, turn: make(chan struct{}, 1), gathered: make(chan struct{}, 1)}
 }
 
 func (q *queue) submit(ctx context.Context, change func(Writer) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	own := &update{change: change, done: make(chan struct{})}
+	own := &update{change: change, done: make(chan struct{}, 1)}
 	q.mutex.Lock()
-	q.waiting = append(q.waiting, own)
+	if q.waiting = append(q.waiting, own); len(q.waiting) == q.crowd && len(q.gathered) == 0 {
+		q.gathered <- struct{}{}
+	}
 	q.mutex.Unlock()
 
 	select {
 	case <-own.done:
 	case q.turn <- struct{}{}:
-		q.commitWaiting()
+		if len(own.done) == 0 {
+			q.commitWaiting()
+		}
 		<-q.turn
 	}
 	return own.err
 }
 
-func (q *queue) commitWaiting() {
-	q.mutex.Lock()
-	batch := q.waiting
-	q.waiting = nil
-	q.mutex.Unlock()
-	if len(batch) == 0 {
-		return
+func (q *queue) gather() []*update {
+	if wait := time.Until(q.gatherUntil); wait > 0 {
+		select {
+		case <-q.gathered:
+		case <-time.After(wait):
+		}
 	}
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	batch := q.waiting
+	if q.waiting, q.crowd = nil, 0; len(q.gathered) > 0 {
+		<-q.gathered
+	}
+	return batch
+}
+
+func (q *queue) commitWaiting() {
+	batch := q.gather()
+	began := time.Now()
 	err := q.commit(batch)
+	q.mutex.Lock()
+	q.crowd, q.gatherUntil = len(batch)+len(q.waiting), time.Now().Add(min(time.Since(began)/2, maxGatherTime))
+	q.mutex.Unlock()
 	for _, finished := range batch {
 		// A refusal is replaced too: it may rest on a change before it that is now lost.
 		if err != nil {
 			finished.err = err
 		}
-		close(finished.done)
+		finished.done <- struct{}{}
 	}
 }

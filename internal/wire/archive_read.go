@@ -3,6 +3,7 @@ package wire
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -18,8 +19,13 @@ import (
 	"github.com/rcadm/rcadm/pkg/policy"
 )
 
-// MaxArchiveEntries bounds the entries and memberships of an export, since a few bytes of JSON can stand for a whole record.
-const MaxArchiveEntries = 1_000_000
+// A few bytes of JSON can decode to a whole record, so size alone does not bound the memory that an export takes.
+const (
+	// maxArchiveEntries counts entries, memberships and policy statements.
+	maxArchiveEntries = 500_000
+	// maxArchiveValues counts commas, before anything is decoded.
+	maxArchiveValues = 4_000_000
+)
 
 // ReadArchive reads any server's export, secrets included. It checks the form; the rules for names are the caller's.
 //
@@ -55,11 +61,11 @@ func ReadArchive(zipped []byte) (*iam.State, error) {
 
 // archiveReader keeps the first error, and does nothing after it.
 type archiveReader struct {
-	members    map[string]*zip.File
-	state      *iam.State
-	entries    int
-	recognised bool
-	err        error
+	members         map[string]*zip.File
+	state           *iam.State
+	entries, values int
+	recognised      bool
+	err             error
 }
 
 func openArchive(zipped []byte) (*archiveReader, error) {
@@ -95,9 +101,10 @@ func readMember[Entry any](archive *archiveReader, name string, add func(string,
 		return
 	}
 	archive.recognised = true
-	err := readEntries(member, func(name string, entry Entry) error {
-		return errors.Join(archive.count(1), add(name, entry))
-	})
+	text, err := archive.unzip(member)
+	if err == nil {
+		err = readEntries(text, func(name string, entry Entry) error { return cmp.Or(archive.count(1), add(name, entry)) })
+	}
 	if err != nil {
 		code := iam.InvalidInput
 		if errors.Is(err, iam.TooLarge) {
@@ -107,16 +114,20 @@ func readMember[Entry any](archive *archiveReader, name string, add func(string,
 	}
 }
 
-func readEntries[Entry any](member *zip.File, add func(string, Entry) error) error {
+func (a *archiveReader) unzip(member *zip.File) ([]byte, error) {
 	stream, err := member.Open()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer stream.Close()
 	text, err := textfile.ReadFrom(stream, "the file", MaxArchiveSize)
-	if err != nil {
-		return err
+	if a.values += bytes.Count(text, []byte(",")); a.values > maxArchiveValues {
+		return nil, iam.Errorf(iam.TooLarge, "there are more than %d JSON values", maxArchiveValues)
 	}
+	return text, err
+}
+
+func readEntries[Entry any](text []byte, add func(string, Entry) error) error {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	switch start, err := decoder.Token(); {
 	case err == nil && start == nil:
@@ -151,8 +162,8 @@ func readEntries[Entry any](member *zip.File, add func(string, Entry) error) err
 }
 
 func (a *archiveReader) count(entries int) error {
-	if a.entries += entries; a.entries > MaxArchiveEntries {
-		return iam.Errorf(iam.TooLarge, "there are more than %d entries", MaxArchiveEntries)
+	if a.entries += entries; a.entries > maxArchiveEntries {
+		return iam.Errorf(iam.TooLarge, "there are more than %d entries, memberships and statements", maxArchiveEntries)
 	}
 	return nil
 }
@@ -172,17 +183,18 @@ func checkStatus(status iam.Status) error {
 }
 
 func (a *archiveReader) addPolicy(name string, text json.RawMessage) (err error) {
-	a.state.Policies[name], err = storedPolicy(text)
+	a.state.Policies[name], err = a.policy(text)
 	return err
 }
 
-// storedPolicy allows for the indentation and empty fields that a server or an editor adds.
-func storedPolicy(text []byte) (*policy.Document, error) {
+// policy allows for the indentation and empty fields that a server or an editor adds.
+func (a *archiveReader) policy(text []byte) (*policy.Document, error) {
 	if len(text) > 8*policy.MaxSize {
 		return nil, iam.Errorf(iam.TooLarge, "the policy is larger than %d KiB", policy.MaxSize>>10)
 	}
 	document := &policy.Document{}
-	return document, json.Unmarshal(text, document)
+	err := json.Unmarshal(text, document)
+	return document, cmp.Or(err, a.count(len(document.Statements)))
 }
 
 func (a *archiveReader) addUser(name string, entry AddUserRequest) error {
@@ -231,7 +243,7 @@ func (a *archiveReader) addKey(accessKey string, entry archivedKey) error {
 	if entry.AccessKey != accessKey {
 		return fmt.Errorf("its accessKey field says %.256q", entry.AccessKey)
 	}
-	own, err := entry.ownPolicy()
+	own, err := a.ownPolicy(entry)
 	if err != nil {
 		return err
 	}
@@ -251,12 +263,12 @@ func (a *archiveReader) addKey(accessKey string, entry archivedKey) error {
 }
 
 // ownPolicy returns nil only for a key that inherits by every account. The claims are what the server enforced.
-func (k archivedKey) ownPolicy() (*policy.Document, error) {
+func (a *archiveReader) ownPolicy(k archivedKey) (*policy.Document, error) {
 	text := []byte(k.Policy)
 	if len(text) == 0 {
 		text = []byte("null")
 	}
-	document, err := storedPolicy(text)
+	document, err := a.policy(text)
 	switch {
 	case err != nil || !document.Empty() || document.Version != "":
 		return document, err
@@ -276,5 +288,5 @@ func (k archivedKey) ownPolicy() (*policy.Document, error) {
 	if json.Unmarshal(text, &outline) == nil && outline.Version == "" && (outline.Statement == nil || string(outline.Statement) == "null") {
 		return nil, nil
 	}
-	return storedPolicy(text)
+	return a.policy(text)
 }

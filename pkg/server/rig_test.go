@@ -166,11 +166,21 @@ func (a actor) unsigned(method, target string, body []byte) *http.Request {
 }
 
 func (a actor) signAt(request *http.Request, body []byte, when time.Time) *http.Request {
+	return a.signFor("s3", request, body, when)
+}
+
+func (a actor) signedForm(form string) *http.Request {
+	request := a.unsigned(http.MethodPost, "/", []byte(form))
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	return a.signFor("sts", request, []byte(form), time.Now())
+}
+
+func (a actor) signFor(service string, request *http.Request, body []byte, when time.Time) *http.Request {
 	hash := sha256.Sum256(body)
 	request.Header.Set("X-Amz-Content-Sha256", hex.EncodeToString(hash[:]))
 	credentials := aws.Credentials{AccessKeyID: a.accessKey, SecretAccessKey: a.secret, SessionToken: a.token}
 	signer := v4.NewSigner(func(options *v4.SignerOptions) { options.DisableURIPathEscaping = true })
-	if err := signer.SignHTTP(context.Background(), credentials, request, hex.EncodeToString(hash[:]), "s3", "us-east-1", when); err != nil {
+	if err := signer.SignHTTP(context.Background(), credentials, request, hex.EncodeToString(hash[:]), service, "us-east-1", when); err != nil {
 		a.t.Fatalf("%v", err)
 	}
 	return request
@@ -195,7 +205,9 @@ func (a actor) call(route wire.Route, query string, body []byte) answer {
 	if sealing && route.SealedRequest {
 		body = orFail[[]byte](a.t)(wire.Seal(a.secret, body))
 	}
-	reply := a.send(a.signed(route.Method, a.prefix+route.Path+"?"+query, body))
+	request := a.signed(route.Method, a.prefix+route.Path+"?"+query, body)
+	request.Header.Set("Content-Type", "application/octet-stream")
+	reply := a.send(request)
 	if sealing && route.SealedReply && reply.status == http.StatusOK {
 		reply.body = orFail[[]byte](a.t)(wire.Open(a.secret, reply.body))
 	}
@@ -273,7 +285,7 @@ func (a actor) describe(key actor) wire.KeyInfo {
 
 func (a actor) sts(action, form string) answer {
 	a.t.Helper()
-	return a.send(a.signed(http.MethodPost, "/", []byte("Version=2011-06-15&Action="+action+"&"+form)))
+	return a.send(a.signedForm("Version=2011-06-15&Action=" + action + "&" + form))
 }
 
 func (r answer) session() wire.STSCredentials {

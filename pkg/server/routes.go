@@ -186,6 +186,11 @@ func (s *Server) authenticateAdmin(c *call, verify func(*sigv4.Signature, string
 }
 
 func (s *Server) readBody(c *call, route route) error {
+	if c.request.ContentLength < 0 || c.request.ContentLength > smallBodySize {
+		body := &meteredBody{ReadCloser: c.request.Body, slots: s.largeBodies}
+		defer body.release()
+		c.request.Body = body
+	}
 	err := s.authenticateAdmin(c, func(signature *sigv4.Signature, secret string) (err error) {
 		c.body, err = s.verifier.Read(signature, secret, maxBodySize)
 		return err

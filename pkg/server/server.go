@@ -91,11 +91,12 @@ type Server struct {
 	routes    map[routeKey]route
 	actions   map[string]stsAction
 	// s3 gets every request that is not for the admin API, STS or a health check.
-	s3      *gateway.Gateway
-	meter   *meter
-	argon2  *argon2Gate
-	imports chan struct{}
-	started time.Time
+	s3     *gateway.Gateway
+	meter  *meter
+	argon2 *argon2Gate
+	// imports and largeBodies are semaphores.
+	imports, largeBodies chan struct{}
+	started              time.Time
 }
 
 // Open takes the data folder for a long-running server. It waits for the short calls of Reach that hold the folder,
@@ -118,7 +119,7 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 func open(ctx context.Context, config Config, folder *folder) (*Server, error) {
 	s := &Server{
 		config: config.withDefaults(), folder: folder, verifier: sigv4.NewVerifier(),
-		argon2: newArgon2Gate(), imports: make(chan struct{}, 1), started: time.Now(),
+		argon2: newArgon2Gate(), imports: make(chan struct{}, 1), largeBodies: make(chan struct{}, maxLargeBodies), started: time.Now(),
 	}
 	if err := s.load(ctx); err != nil {
 		return nil, errors.Join(err, s.Close())

@@ -1,0 +1,34 @@
+package peertest
+
+import (
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/rcadm/rcadm/pkg/policy"
+)
+
+// Build compiles rcadm, without whatever flags the test was built with, and returns its path.
+func Build(tb testing.TB) string {
+	tb.Helper()
+	binary := filepath.Join(tb.TempDir(), "rcadm")
+	build := exec.Command("go", "build", "-o", binary, "github.com/rcadm/rcadm/cmd/rcadm")
+	if output, err := build.CombinedOutput(); err != nil {
+		tb.Fatalf("building rcadm: %v\n%s", err, output)
+	}
+	return binary
+}
+
+// Bundled returns a Starter of the bundled server as a process of its own. The command line ends with rcadm's path.
+func Bundled(commandLine ...string) Starter {
+	return func(tb testing.TB, settings ...string) Store {
+		tb.Helper()
+		address := FreeAddress(tb)
+		command := exec.Command(commandLine[0], commandLine[1:]...)
+		command.Args = append(command.Args, "server", "--address", address, "--data-dir", tb.TempDir())
+		command.Env = append(Environment(tb), "RCADM_ROOT_USER="+RootUser, "RCADM_ROOT_PASSWORD="+RootPassword)
+		command.Env = append(command.Env, settings...)
+		Start(tb, command, "http://"+address+"/minio/health/cluster")
+		return Store{URL: "http://" + address, Dialect: policy.Bundled, PID: command.Process.Pid}
+	}
+}
