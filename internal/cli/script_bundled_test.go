@@ -15,3 +15,5 @@ func bundledTarget() target {
 }
 
 func TestScripts(t *testing.T) { runScripts(t, scriptFolder, bundledTarget()) }
+
+func TestServerScripts(t *testing.T) { runScripts(t, "../../testdata/server", bundledTarget()) }

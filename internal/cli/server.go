@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -172,6 +173,8 @@ func (a *app) serve(ctx context.Context) error {
 	if err != nil {
 		return errors.Join(err, listener.Close())
 	}
+	// The live heap is so small that the collector would run every few hundred requests. These pages are never touched.
+	defer runtime.KeepAlive(make([]byte, 8<<20))
 	settings.Logger.Info("listening", "address", listener.Addr().String(), "tls", settings.Certificate != nil, "dataDir", settings.DataDir, "version", settings.Version)
 	if err = opened.Serve(ctx, listener); err == nil {
 		settings.Logger.Info("stopped")

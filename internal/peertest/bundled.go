@@ -1,6 +1,7 @@
 package peertest
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
@@ -8,11 +9,12 @@ import (
 	"github.com/rcadm/rcadm/pkg/policy"
 )
 
-// Build compiles rcadm, without whatever flags the test was built with, and returns its path.
+// Build compiles rcadm as a release does, and returns its path.
 func Build(tb testing.TB) string {
 	tb.Helper()
 	binary := filepath.Join(tb.TempDir(), "rcadm")
-	build := exec.Command("go", "build", "-o", binary, "github.com/rcadm/rcadm/cmd/rcadm")
+	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", binary, "github.com/rcadm/rcadm/cmd/rcadm")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {
 		tb.Fatalf("building rcadm: %v\n%s", err, output)
 	}

@@ -16,7 +16,7 @@ import (
 func BenchmarkBulk(b *testing.B) {
 	// A peer's loop is timed on a sample, and scaled.
 	const users, sample = 1000, 20
-	rcadm := buildRcadm(b)
+	rcadm := peertest.Build(b)
 	rows := [][]string{{"Work", "Seconds", "Against `apply`"}}
 	for _, dialect := range []policy.Dialect{policy.MinIO, policy.RustFS} {
 		start, atHand := peertest.Stores()[dialect]

@@ -34,9 +34,9 @@ const (
 
 // BenchmarkCommands times every command that talks to a server, taking turns with its peer.
 func BenchmarkCommands(b *testing.B) {
-	rcadm := buildRcadm(b)
+	rcadm := peertest.Build(b)
 	stores := peertest.Stores()
-	stores[policy.Bundled] = bundled(rcadm)
+	stores[policy.Bundled] = peertest.Bundled(rcadm)
 	for _, dialect := range []policy.Dialect{policy.MinIO, policy.RustFS, policy.Bundled} {
 		if start, atHand := stores[dialect]; atHand {
 			b.Run(string(dialect), func(b *testing.B) { compareCommands(b, rcadm, dialect, start) })

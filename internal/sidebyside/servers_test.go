@@ -26,8 +26,8 @@ import (
 
 // BenchmarkServers loads the bundled server and MinIO, each a process of its own, from this one.
 func BenchmarkServers(b *testing.B) {
-	rcadm := buildRcadm(b)
-	ours, theirs := measureServer(b, rcadm, bundled(rcadm)), measureServer(b, rcadm, peertest.MinIO)
+	rcadm := peertest.Build(b)
+	ours, theirs := measureServer(b, rcadm, peertest.Bundled(rcadm)), measureServer(b, rcadm, peertest.MinIO)
 	rows := [][]string{{"Measure", "Bundled", "MinIO", "Better by"}}
 	for i, figure := range ours {
 		ratio := theirs[i].value / figure.value

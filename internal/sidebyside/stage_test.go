@@ -15,34 +15,10 @@ import (
 	"time"
 
 	"github.com/rcadm/rcadm/internal/peertest"
-	"github.com/rcadm/rcadm/pkg/policy"
 )
 
 // rcVariable names the rc binary, which takes too long to build to be a given.
 const rcVariable = "RCADM_TEST_RC"
-
-// buildRcadm builds the program as a release does.
-func buildRcadm(b *testing.B) string {
-	binary := filepath.Join(b.TempDir(), "rcadm")
-	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", binary, "../../cmd/rcadm")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := build.CombinedOutput(); err != nil {
-		b.Fatalf("%v\n%s", err, output)
-	}
-	return binary
-}
-
-// bundled starts the bundled server as a process of its own.
-func bundled(binary string) peertest.Starter {
-	return func(tb testing.TB, settings ...string) peertest.Store {
-		address := peertest.FreeAddress(tb)
-		command := exec.Command(binary, "server", "--address", address, "--data-dir", tb.TempDir())
-		command.Env = append(peertest.Environment(tb), "RCADM_ROOT_USER="+peertest.RootUser, "RCADM_ROOT_PASSWORD="+peertest.RootPassword)
-		command.Env = append(command.Env, settings...)
-		peertest.Start(tb, command, "http://"+address+"/health/ready")
-		return peertest.Store{URL: "http://" + address, Dialect: policy.Bundled, PID: command.Process.Pid}
-	}
-}
 
 // stage is a folder and an environment in which every client is signed in to one server, as root.
 type stage struct {

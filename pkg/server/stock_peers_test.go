@@ -178,13 +178,17 @@ func TestMCExportsAndImports(t *testing.T) {
 	same(t, "the copy", copied.root.export(), source.export())
 }
 
+func rootOf(t *testing.T, store peertest.Store) actor {
+	return actor{t: t, url: store.URL, prefix: wire.MinIOPrefix, accessKey: peertest.RootUser, secret: peertest.RootPassword}
+}
+
 func TestAnExportGoesThroughEachRealStoreAndBack(t *testing.T) {
 	for dialect, start := range peertest.Stores() {
 		t.Run(string(dialect), func(t *testing.T) {
 			t.Parallel()
 			source, back := newRig(t).root, newRig(t).root
 			furnish(source)
-			store := actor{t: t, url: start(t).URL, prefix: wire.MinIOPrefix, accessKey: peertest.RootUser, secret: peertest.RootPassword}
+			store := rootOf(t, start(t))
 			do(store, wire.ImportIAM, "", ask(source, wire.ExportIAM, "").ok().body).ok()
 			store.as("inheriting", secretOf("key")).whoami().ok()
 			do(back, wire.ImportIAM, "", ask(store, wire.ExportIAM, "").ok().body).ok()

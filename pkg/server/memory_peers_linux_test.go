@@ -3,15 +3,10 @@
 package server_test
 
 import (
-	"bufio"
 	"bytes"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
-	"os"
-	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -23,34 +18,11 @@ import (
 	"github.com/rcadm/rcadm/pkg/iam"
 )
 
-func rootOf(tb testing.TB, store peertest.Store) actor {
-	return actor{t: tb, url: store.URL, prefix: wire.MinIOPrefix, accessKey: peertest.RootUser, secret: peertest.RootPassword}
-}
-
-func procFile(tb testing.TB, store peertest.Store, name string) string {
-	return string(orFail[[]byte](tb)(os.ReadFile(fmt.Sprintf("/proc/%d/%s", store.PID, name))))
-}
-
-// megabytes reads one of a process's memory figures, such as VmRSS.
-func megabytes(tb testing.TB, store peertest.Store, figure string) float64 {
-	_, rest, _ := strings.Cut(procFile(tb, store, "status"), figure+":")
-	return orFail[float64](tb)(strconv.ParseFloat(strings.Fields(rest)[0], 64)) * 1024 / 1e6
-}
-
-func cpuTime(tb testing.TB, store peertest.Store) time.Duration {
-	const tick, userField, systemField = 10 * time.Millisecond, 13, 14
-	fields := strings.Fields(procFile(tb, store, "stat"))
-	return tick * time.Duration(orFail[int](tb)(strconv.Atoi(fields[userField]))+orFail[int](tb)(strconv.Atoi(fields[systemField])))
-}
-
-// capped starts a server that dies if it asks the system for more than 768 MiB.
+// capped starts a server that dies if it asks the system for more than 768 MiB, and that must outlive the test.
 func capped(t *testing.T, binary string) actor {
 	store := peertest.Bundled("sh", "-c", `ulimit -d 786432 && exec "$@"`, "sh", binary)(t)
 	root := rootOf(t, store).under(wire.RustFSPrefix)
-	t.Cleanup(func() {
-		root.whoami().ok()
-		t.Logf("peak memory: %.0f MB", megabytes(t, store, "VmHWM"))
-	})
+	t.Cleanup(func() { root.whoami().ok() })
 	return root
 }
 
@@ -145,71 +117,4 @@ func tryStalledBodies(t *testing.T, root actor) {
 		_, _ = (&net.Buffers{[]byte(start), body[1:]}).WriteTo(connection)
 	}
 	root.group("still-working").ok()
-}
-
-// hammer sends one signed request b.N times over 16 connections, at little cost to the processors that the server shares.
-func hammer(b *testing.B, store peertest.Store, request *http.Request) {
-	var raw bytes.Buffer
-	same(b, "writing the request", request.Write(&raw), nil)
-	var clients sync.WaitGroup
-	var sent atomic.Int64
-	before := cpuTime(b, store)
-	b.ResetTimer()
-	for range 16 {
-		clients.Go(func() {
-			connection := orFail[net.Conn](b)(net.Dial("tcp", request.URL.Host))
-			defer connection.Close()
-			for replies := bufio.NewReader(connection); sent.Add(1) <= int64(b.N); {
-				orFail[int](b)(connection.Write(raw.Bytes()))
-				response := orFail[*http.Response](b)(http.ReadResponse(replies, request)) //nolint:bodyclose // It is read to its end.
-				if _, err := io.Copy(io.Discard, response.Body); err != nil || response.StatusCode != http.StatusOK {
-					b.Fatalf("%s: %v", response.Status, err)
-				}
-			}
-		})
-	}
-	clients.Wait()
-	b.StopTimer()
-	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "requests/s")
-	b.ReportMetric(float64((cpuTime(b, store)-before).Microseconds())/float64(b.N), "server-cpu-µs/op")
-}
-
-// BenchmarkBesideMinIO measures both servers as processes of their own, in one run.
-func BenchmarkBesideMinIO(b *testing.B) {
-	servers := map[string]peertest.Starter{"rcadm": peertest.Bundled(peertest.Build(b)), "minio": peertest.MinIO}
-	withAlice := func(b *testing.B, start peertest.Starter) (peertest.Store, actor) {
-		store := start(b)
-		return store, rootOf(b, store).user("alice", mayRead)
-	}
-	for _, row := range []struct {
-		name    string
-		measure func(*testing.B, peertest.Starter)
-	}{
-		{"AssumeRole", func(b *testing.B, start peertest.Starter) {
-			store, alice := withAlice(b, start)
-			hammer(b, store, alice.signedForm("Action=AssumeRole&Version=2011-06-15&DurationSeconds=900"))
-		}},
-		{"user-info", func(b *testing.B, start peertest.Starter) {
-			store, alice := withAlice(b, start)
-			hammer(b, store, alice.signed(http.MethodGet, wire.MinIOPrefix+"user-info?accessKey=alice", nil))
-		}},
-		{"start", func(b *testing.B, start peertest.Starter) {
-			const starts = 5
-			var took []time.Duration
-			var store peertest.Store
-			for range starts {
-				began := time.Now()
-				store = start(b)
-				took = append(took, time.Since(began))
-				// Idle means after the work that follows start-up.
-				time.Sleep(time.Second)
-			}
-			b.ReportMetric(float64(slices.Sorted(slices.Values(took))[starts/2].Nanoseconds()), "ns/op")
-			b.ReportMetric(megabytes(b, store, "VmRSS"), "idle-MB")
-		}},
-	} {
-		for _, name := range []string{"rcadm", "minio"} {
-			b.Run(row.name+"/"+name, func(b *testing.B) { row.measure(b, servers[name]) })
-		}
-	}
 }
