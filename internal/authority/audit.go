@@ -14,7 +14,7 @@ import (
 type Event struct {
 	// Target is the user, group, policy, key or object that was acted on.
 	Target string
-	// Details says what was asked for.
+	// Details says what was done. A failure goes without them, since they can be long.
 	Details []slog.Attr
 }
 
@@ -54,8 +54,9 @@ func (a *Authority) Audit(origin *Origin, event Event, err error) {
 	if event.Target != "" {
 		line.AddAttrs(slog.String("target", event.Target))
 	}
-	line.AddAttrs(slog.GroupAttrs("details", event.Details...))
-	if err != nil {
+	if err == nil {
+		line.AddAttrs(slog.GroupAttrs("details", event.Details...))
+	} else {
 		line.AddAttrs(slog.String("code", string(iam.AsError(err).Code)), slog.String("reason", err.Error()))
 	}
 	if refused, ok := errors.AsType[*denial](err); ok {

@@ -2,7 +2,6 @@ package authority
 
 import (
 	"context"
-	"crypto/sha256"
 	"crypto/subtle"
 	"maps"
 	"strconv"
@@ -62,7 +61,7 @@ func (a *Authority) authenticate(ctx context.Context, origin *Origin, accessKey,
 	if err := verify(claimed.secret); err != nil {
 		return nil, err
 	}
-	if err := claimed.checkToken(token); err != nil {
+	if err := a.checkToken(claimed, token); err != nil {
 		return nil, err
 	}
 	// Verifying may have waited for a slow body.
@@ -73,7 +72,7 @@ func (a *Authority) authenticate(ctx context.Context, origin *Origin, accessKey,
 	return (&Caller{claimed, origin}).confirmed(current, a.now())
 }
 
-func (p *principal) checkToken(token string) error {
+func (a *Authority) checkToken(p *principal, token string) error {
 	switch {
 	case p.Type != iam.TypeSession && token == "":
 		return nil
@@ -82,7 +81,7 @@ func (p *principal) checkToken(token string) error {
 	case token == "":
 		return iam.Errorf(iam.InvalidToken, "the access key is a session's, and its session token is missing")
 	}
-	if hash := sha256.Sum256([]byte(token)); subtle.ConstantTimeCompare(hash[:], p.tokenHash) != 1 {
+	if subtle.ConstantTimeCompare(a.tokenHash(p.User, token), p.tokenHash) != 1 {
 		return iam.Errorf(iam.InvalidToken, "the session token is not the one that was issued with this access key")
 	}
 	return nil

@@ -58,7 +58,7 @@ type keyRecord struct {
 	// Name is a service account's name, or the label by which a session can be revoked.
 	Name        string `json:"name,omitempty"`
 	Description string `json:"description,omitempty"`
-	// TokenHash is the SHA-256 of a session's token.
+	// TokenHash stands in for a session's token, which is not kept.
 	TokenHash []byte `json:"tokenHash,omitempty"`
 }
 

@@ -159,9 +159,17 @@ func (a *Authority) mint(identity Identity, request SessionRequest, lifetime tim
 	if len(session.Token) > iam.MaxTokenSize {
 		return session, record, iam.Errorf(iam.TooLarge, "the claims make a session token of %d bytes; the limit is %d", len(session.Token), iam.MaxTokenSize)
 	}
-	hash := sha256.Sum256([]byte(session.Token))
-	record.TokenHash = hash[:]
+	record.TokenHash = a.tokenHash(identity.User, session.Token)
 	return session, record, nil
+}
+
+// tokenHash ties root's tokens to its password, so that a new password ends root's sessions, as on MinIO and RustFS.
+func (a *Authority) tokenHash(user, token string) []byte {
+	if user == a.root.AccessKey {
+		token = pair(a.root.SecretKey, token)
+	}
+	hash := sha256.Sum256([]byte(token))
+	return hash[:]
 }
 
 // sessionKeyPrefix starts a session's access key with the millisecond at which it ends. Sessions then sort by expiry:

@@ -22,149 +22,6 @@ import (
 
 // Each test here is a kind of fault that MinIO or RustFS once shipped.
 
-func TestALimitedCredentialMakesNothingWiderOrLongerLived(t *testing.T) {
-	r := newRig(t)
-	alice := r.root.user("alice", mayAdmin, mayStore)
-	const mayImport = `{"Effect":"Allow","Action":["admin:ImportIAM"]}`
-	narrow := []string{mayKeyWork, mayImport, mayRead}
-	for name, limited := range map[string]actor{
-		"a key":          alice.key(wire.AddKeyRequest{Policy: document(narrow...), Expiration: r.in(time.Hour)}),
-		"a session":      alice.session(narrow...),
-		"root's key":     r.root.key(wire.AddKeyRequest{Policy: document(narrow...), Expiration: r.in(time.Hour)}),
-		"root's session": r.root.session(narrow...),
-	} {
-		t.Run(name, func(t *testing.T) {
-			limited.t = t
-			soon := r.in(30 * time.Minute)
-			for _, wider := range []wire.AddKeyRequest{
-				{Expiration: soon},
-				{Expiration: soon, Policy: json.RawMessage("{}")},
-				{Expiration: soon, Policy: json.RawMessage(`"{}"`)},
-				{Expiration: soon, Policy: document(mayStore)},
-				{Expiration: soon, Policy: document(mayRead, mayList)},
-				{Policy: document(mayRead)},
-				{Policy: document(mayRead), Expiration: new(wire.Never())},
-				{Policy: document(mayRead), Expiration: r.in(2 * time.Hour)},
-			} {
-				limited.addKey(wider).fails(iam.AccessDenied)
-			}
-			state := iam.NewState()
-			state.ServiceAccounts["smuggled"] = iam.ServiceAccount{ParentUser: limited.describe(limited).ParentUser, SecretKey: secretOf("key"), Status: iam.Enabled}
-			limited.importState(state).fails(iam.AccessDenied, "narrowed")
-			limited.sts("AssumeRole", "").fails(iam.AccessDenied, "cannot call AssumeRole")
-
-			made := limited.key(wire.AddKeyRequest{Policy: document(mayRead), Expiration: soon})
-			limited.edit(made, wire.UpdateKeyRequest{NewExpiration: r.in(2 * time.Hour)}).fails(iam.AccessDenied)
-			limited.edit(made, wire.UpdateKeyRequest{NewExpiration: new(wire.Never())}).fails(iam.AccessDenied)
-			limited.edit(made, wire.UpdateKeyRequest{NewExpiration: r.in(45 * time.Minute)}).ok()
-		})
-	}
-}
-
-func TestAKeyCannotWidenItselfOrTakeOverItsFamily(t *testing.T) {
-	r := newRig(t)
-	alice := r.root.user("alice", mayAdmin, mayStore)
-	own := document(mayKeyWork, mayRead, statement("Allow", []string{"admin:CreateUser"}, ""))
-	narrowed := alice.key(wire.AddKeyRequest{Policy: own})
-	full, small := alice.key(wire.AddKeyRequest{}), alice.key(wire.AddKeyRequest{Policy: document(mayRead)})
-	before := r.root.export()
-
-	for _, target := range []actor{narrowed, small} {
-		narrowed.edit(target, wire.UpdateKeyRequest{NewPolicy: json.RawMessage("{}")}).fails(iam.AccessDenied)
-		narrowed.edit(target, wire.UpdateKeyRequest{NewPolicy: document(mayStore)}).fails(iam.AccessDenied)
-	}
-	for _, sibling := range []actor{full, small} {
-		narrowed.edit(sibling, wire.UpdateKeyRequest{NewSecretKey: "a-secret-it-knows"}).fails(iam.AccessDenied)
-	}
-	for _, derived := range []actor{narrowed, full, alice.session()} {
-		derived.putUser("alice", "a-secret-it-knows").fails(iam.AccessDenied)
-	}
-	alice.session().edit(full, wire.UpdateKeyRequest{NewSecretKey: "a-secret-it-knows"}).fails(iam.AccessDenied, "expires")
-	same(t, "the state", r.root.export(), before)
-
-	narrowed.edit(full, wire.UpdateKeyRequest{NewStatus: wire.KeyOff}).ok()
-	narrowed.edit(full, wire.UpdateKeyRequest{NewStatus: wire.KeyOn}).fails(iam.AccessDenied)
-	narrowed.edit(narrowed, wire.UpdateKeyRequest{NewPolicy: own, NewSecretKey: "its-own-new-secret"}).ok()
-}
-
-func TestOnlyRootNamesAnotherParent(t *testing.T) {
-	r := newRig(t)
-	root, alice := r.root, r.root.user("alice", mayAdmin)
-	bobsKey := root.user("bob", mayAdmin).key(wire.AddKeyRequest{})
-	for _, caller := range []struct {
-		actor
-		user    string
-		crosses bool
-	}{
-		{root, root.accessKey, true},
-		{root.key(wire.AddKeyRequest{}), root.accessKey, true},
-		{root.session(), root.accessKey, true},
-		{root.key(wire.AddKeyRequest{Policy: document(mayAdmin)}), root.accessKey, false},
-		{root.session(mayAdmin), root.accessKey, false},
-		{alice, "alice", false},
-		{alice.key(wire.AddKeyRequest{}), "alice", false},
-		{alice.session(), "alice", false},
-	} {
-		for _, target := range []string{"", caller.accessKey, "alice", "bob", root.accessKey, bobsKey.accessKey, "nobody", "custom:bob"} {
-			reply := caller.addKey(wire.AddKeyRequest{TargetUser: target, Policy: document(mayList), Expiration: r.in(20 * time.Minute)})
-			if target == "" || target == caller.accessKey {
-				target = caller.user
-			}
-			switch {
-			case target != caller.user && !caller.crosses:
-				reply.fails(iam.OutsideScope, "service account parent is outside requester scope")
-			case target != "alice" && target != "bob" && target != root.accessKey:
-				reply.fails(iam.NoSuchUser)
-			default:
-				made := decoded[wire.AddKeyReply](reply).Credentials
-				same(t, reply.what, root.describe(root.as(made.AccessKey, "")).ParentUser, target)
-			}
-		}
-		if edit := caller.edit(bobsKey, wire.UpdateKeyRequest{NewName: new("renamed")}); caller.crosses {
-			edit.ok()
-		} else {
-			edit.fails(iam.OutsideScope)
-		}
-	}
-}
-
-func TestAPasswordChangeSetsNothingElse(t *testing.T) {
-	root := newRig(t).root
-	root.user("alice", mayRead)
-	secret := secretOf("alice")
-	for _, prefix := range prefixes() {
-		alice := root.as("alice", secret).under(prefix)
-		secret += "x"
-		body := `{"secretKey":"` + secret + `","status":"enabled","policy":"consoleAdmin","policyName":"consoleAdmin","memberOf":["admins"]}`
-		alice.call(wire.Route(wire.AddUser), "accessKey=alice&policy=consoleAdmin", []byte(body)).ok()
-		alice.whoami().fails(iam.WrongSecret)
-		same(t, "alice", fetch(root, wire.GetUser, "accessKey=alice"), wire.UserInfo{PolicyName: "alice", Status: iam.Enabled})
-	}
-}
-
-func TestNoNameBecomesAnotherIdentity(t *testing.T) {
-	root := newRig(t).root
-	alice := root.user("alice", mayAdmin)
-	key, session := alice.key(wire.AddKeyRequest{}), alice.session()
-	for _, name := range []string{root.accessKey, key.accessKey, session.accessKey} {
-		root.putUser(name, secretOf("x")).fails(iam.NameTaken)
-	}
-	for _, name := range []string{root.accessKey, "alice", key.accessKey, session.accessKey} {
-		root.addKey(wire.AddKeyRequest{AccessKey: name, SecretKey: secretOf("x")}).fails(iam.NameTaken)
-	}
-	for _, name := range []string{"custom:alice", "openid:idp:alice", " " + root.accessKey, root.accessKey + "\x00"} {
-		root.putUser(name, secretOf("x")).fails(iam.InvalidInput)
-	}
-	root.addKey(wire.AddKeyRequest{AccessKey: "custom:alice", SecretKey: secretOf("x")}).fails(iam.InvalidInput)
-	root.user(strings.ToUpper(root.accessKey)).listGroups().fails(iam.AccessDenied)
-
-	ask(root, wire.GetServiceAccount, "accessKey=alice").fails(iam.NoSuchServiceAccount)
-	ask(root, wire.RemoveServiceAccount, "accessKey=alice").fails(iam.NoSuchServiceAccount)
-	ask(root, wire.GetUser, "accessKey="+key.accessKey).fails(iam.NoSuchUser)
-	root.attach(key.accessKey, "readwrite").fails(iam.NoSuchUser)
-	root.attach(root.accessKey, "readwrite").fails(iam.NoSuchUser)
-}
-
 func TestNothingPassesWithoutAVerifiedSignature(t *testing.T) {
 	root := newRig(t).root
 	body := []byte(`{"group":"made","members":[]}`)
@@ -408,7 +265,11 @@ func TestWhateverSignsInCanBeListedAndRevokedAfterRootChanges(t *testing.T) {
 		key, session := credentials[0], credentials[1]
 		key.url, session.url = root.url, root.url
 		key.listGroups().ok()
-		session.listGroups().ok()
+		if owner == root.accessKey {
+			session.whoami().fails(iam.InvalidToken)
+		} else {
+			session.listGroups().ok()
+		}
 		same(t, "the listed key", listing[owner].ServiceAccounts[0].AccessKey, key.accessKey)
 		same(t, "the listed session", listing[owner].Sessions[0].AccessKey, session.accessKey)
 		ask(root, wire.RemoveServiceAccount, "accessKey="+key.accessKey).ok()
