@@ -58,7 +58,7 @@ Whatever fails, the old key keeps working.`,
 					a.showNewKey(key, successor.SecretKey)
 				},
 			})
-			if err != nil {
+			if err != nil && !output.saved {
 				return iam.AsError(err).WithHint("Any credentials that were printed have been withdrawn.")
 			}
 			return nil

@@ -65,6 +65,8 @@ type credentialOutput struct {
 	app  *app
 	path string
 	file *secretfile.Pending
+	// saved is true once the file is in place, whatever else then fails.
+	saved bool
 }
 
 // credentialOutput gives a command the credential formats and --out.
@@ -121,6 +123,7 @@ func deliver[Result any](ctx context.Context, o *credentialOutput, d delivery[Re
 	}
 	if err == nil {
 		err = o.file.Commit(content)
+		o.saved = err == nil
 	}
 	if err != nil {
 		if printErr := printResult(true); printErr != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -22,6 +23,8 @@ func manifestFlag(flags *pflag.FlagSet, path *string, usage string) {
 
 // readManifest loads a manifest argument, where - is stdin and its paths are then relative to the working directory.
 func (a *app) readManifest(path string) (*manifest.Manifest, error) {
+	// The YAML parser holds a whole document as nodes, and by default the heap would grow to twice that.
+	debug.SetGCPercent(30)
 	if path != "-" {
 		return manifest.Load(path)
 	}

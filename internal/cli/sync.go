@@ -158,38 +158,38 @@ It is sync with the zip as its source: what is disabled stays disabled, and the 
 		Example: "  rcadm import backup.zip --dry-run",
 		Args:    takes(1, 1),
 		RunE: a.withClient(func(ctx context.Context, admin *client.Client, args []string) error {
-			state, err := a.readExport(args[0])
+			export, err := a.readExport(args[0])
 			if err != nil {
 				return err
 			}
-			return a.copyTo(ctx, admin, plan.Source{State: state}, request)
+			return a.copyTo(ctx, admin, plan.Source{Export: export}, request)
 		}),
 	}
 	request.declare(command)
 	return command
 }
 
-func (a *app) readExport(path string) (*iam.State, error) {
+func (a *app) readExport(path string) (client.Export, error) {
 	input := a.stdin
 	if path == "-" {
 		a.stdinReadFor = "zip"
 	} else {
 		file, err := os.Open(path)
 		if err != nil {
-			return nil, iam.Errorf(iam.InvalidInput, "%w", err)
+			return client.Export{}, iam.Errorf(iam.InvalidInput, "%w", err)
 		}
 		defer file.Close()
 		input = file
 	}
 	zipped, err := io.ReadAll(io.LimitReader(input, wire.MaxArchiveSize+1))
 	if err != nil {
-		return nil, iam.Errorf(iam.InvalidInput, "%w", err)
+		return client.Export{}, iam.Errorf(iam.InvalidInput, "%w", err)
 	}
-	state, err := client.ReadExport(zipped)
+	export, err := client.ReadExport(zipped)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", fileName(path), err)
+		return client.Export{}, fmt.Errorf("%s: %w", fileName(path), err)
 	}
-	return state, nil
+	return export, nil
 }
 
 // copied is the result of sync and import.

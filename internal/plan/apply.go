@@ -23,7 +23,7 @@ type Result struct {
 	Done, Pending []Change
 	// Issued holds each generated secret that has no file, and so exists nowhere else.
 	Issued []Issued
-	// Started is false if the server was sent no write.
+	// Started is false if nothing can have changed.
 	Started bool
 	// Held lists the users who are without access until a run finishes.
 	Held []string
@@ -69,15 +69,16 @@ func (p *Plan) Apply(ctx context.Context, progress func(done, total int)) (Resul
 }
 
 func (r *run) execute(ctx context.Context) error {
+	defer r.unstageUnsent()
 	steps := r.schedule(false)
+	if err := r.stage(ctx); err != nil {
+		r.count(steps)
+		return err
+	}
 	if r.imports = r.chooseImports(ctx, steps); r.imports.mustThaw {
 		steps = r.schedule(true)
 	}
 	r.count(steps)
-	defer r.unstageUnsent()
-	if err := r.stage(ctx); err != nil {
-		return err
-	}
 	mended := slices.DeleteFunc(slices.Clone(r.deliveries), func(handover *delivery) bool { return r.awaiting[handover.about] != nil })
 	if err := concurrently(ctx, mended, func(handover *delivery) error { return r.deliver(ctx, handover) }); err != nil {
 		return err
@@ -174,11 +175,9 @@ func (r *run) stage(ctx context.Context) error {
 }
 
 func (r *run) unstageUnsent() {
-	for about, handover := range r.awaiting {
-		// The staged file of a key that the server already has may be the only copy of its secret.
-		_, isKey := r.server.ServiceAccounts[about.name]
-		_, isUser := r.server.Users[about.name]
-		if _, sent := r.sent[handover]; !sent && !isKey && !isUser {
+	for _, handover := range r.deliveries {
+		// The staged file of a credential that the server already has may be the only copy of its secret.
+		if _, sent := r.sent[handover]; !sent && statusOf(r.server.State, handover.about.name) == "" {
 			handover.unstage()
 		}
 	}
@@ -191,7 +190,7 @@ func (r *run) runBatch(ctx context.Context, batch []step) error {
 	refused := len(batch) == 1 && (errors.Is(err, iam.ErrRefused) || errors.Is(err, iam.ErrInvalid) || errors.Is(err, iam.ErrConflict) || errors.Is(err, iam.ErrNotFound))
 	var arrived []*delivery
 	r.mutex.Lock()
-	r.started = true
+	r.started = r.started || !refused
 	for _, sent := range batch {
 		if handover := r.awaiting[sent.subjects()[0]]; handover != nil && sent.setsSecret() && !refused {
 			r.sent[handover], arrived = err == nil, append(arrived, handover)
@@ -233,13 +232,11 @@ func (r *run) describe(batch []step) string {
 func (r *run) deliver(ctx context.Context, handover *delivery) error {
 	if handover.succeeds {
 		if err := r.server.Client.AwaitSignIn(ctx, handover.about.name, handover.secret); err != nil {
+			withdrawn := r.server.Client.RemoveServiceAccount(ctx, handover.about.name) == nil
 			r.mutex.Lock()
-			r.stepsLeft[handover.about]++
-			r.mutex.Unlock()
-			if r.server.Client.RemoveServiceAccount(ctx, handover.about.name) == nil {
-				r.mutex.Lock()
+			defer r.mutex.Unlock()
+			if r.stepsLeft[handover.about]++; withdrawn {
 				delete(r.sent, handover)
-				r.mutex.Unlock()
 			}
 			return fmt.Errorf("%s keeps its old key: %w", handover.title, err)
 		}

@@ -227,6 +227,7 @@ func bulkWork(r *rig) {
 	if keys := r.state().ServiceAccounts; len(keys) != 2*users {
 		r.Errorf("%d keys", len(keys))
 	}
+	r.apply(strings.ReplaceAll(text, "[readwrite]", "[]"))
 	r.options.Prune = true
 	r.apply("version: 1")
 	sealed := slices.DeleteFunc(r.requests, func(route string) bool {

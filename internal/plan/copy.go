@@ -16,7 +16,7 @@ import (
 
 // Source is identity to copy, with its secrets.
 type Source struct {
-	State *iam.State
+	client.Export
 	// Root is the name of its root, if that is known. Root's keys go to the target's root.
 	Root string
 }
@@ -27,12 +27,12 @@ func ReadSource(ctx context.Context, from *client.Client, allowCleartext bool) (
 	if err != nil {
 		return Source{}, err
 	}
-	state, err := client.ReadExport(zipped)
+	export, err := client.ReadExport(zipped)
 	if err != nil {
 		return Source{}, err
 	}
 	caller, err := from.WhoAmI(ctx)
-	return Source{State: state, Root: rootOf(caller)}, err
+	return Source{Export: export, Root: rootOf(caller)}, err
 }
 
 // Obstacle is something that the target cannot hold.
@@ -60,6 +60,9 @@ func ForCopy(ctx context.Context, target *client.Client, source Source, options 
 	c := &Copy{Plan: newPlan(server, options), Obstacles: []Obstacle{}, source: portable(source.State, server.Now)}
 	if count := len(source.State.ServiceAccounts) - len(c.source.ServiceAccounts); count > 0 {
 		c.notef("expired keys are not copied: %d", count)
+	}
+	if len(source.Undefined) > 0 {
+		c.notef("the policies of LDAP and OpenID identities, and of names that the source does not define, are not copied: %s", listed(source.Undefined))
 	}
 	// What is left out must not be pruned either.
 	named := subjectsOf(c.source)

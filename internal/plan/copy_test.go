@@ -1,8 +1,11 @@
 package plan_test
 
 import (
+	"archive/zip"
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"net/http"
 	"os"
@@ -95,11 +98,11 @@ func TestImport(t *testing.T) { testImport(t, bundled) }
 
 // The zip is a real MinIO's, in which "never" is 1970.
 func testImport(t *testing.T, start starter) {
-	state := must(client.ReadExport(must(os.ReadFile("testdata/minio-export.zip"))(t)))(t)
+	state := must(client.ReadExport(must(os.ReadFile("testdata/minio-export.zip"))(t)))(t).State
 	// The one key that has an expiry must not make the test expire with it.
 	delete(state.ServiceAccounts, "alice-narrow")
 	r := newRig(t, start)
-	r.copy(plan.Source{State: state})
+	r.copy(plan.Source{Export: client.Export{State: state}})
 	checkSignIns(r, state, "carol", "bob-off")
 	if held := r.state(); held.Groups["old"].Status != iam.Disabled || held.ServiceAccounts["alice-inherit"].Expiration != nil {
 		t.Errorf("%+v", held.State)
@@ -129,7 +132,7 @@ func testObstacles(t *testing.T, start starter) {
 
 	r := newRig(t, start)
 	var left []string
-	for _, obstacle := range r.copy(plan.Source{State: state}).Obstacles {
+	for _, obstacle := range r.copy(plan.Source{Export: client.Export{State: state}}).Obstacles {
 		left = append(left, obstacle.Name)
 	}
 	if want := []string{"amy/long-secret", "bob", "bob/of-bob", "custom:eve/federated", "fenced", "odd"}; !slices.Equal(iam.NameSet(left), want) {
@@ -140,6 +143,20 @@ func testObstacles(t *testing.T, start starter) {
 	if keys := slices.Collect(maps.Keys(held.ServiceAccounts)); !slices.Equal(held.Users["amy"].Policies, []string{"readwrite-copied"}) ||
 		!slices.Equal(keys, []string{"powerless"}) || held.ServiceAccounts["powerless"].Policy == nil {
 		t.Errorf("%+v", held.State)
+	}
+}
+
+func TestMappingsWithoutAUserAreReportedAndNotApplied(t *testing.T) {
+	var zipped bytes.Buffer
+	archive := zip.NewWriter(&zipped)
+	for member, name := range map[string]string{"user": "amy", "stsuser": "uid=bob"} {
+		fmt.Fprintf(must(archive.Create("iam-assets/"+member+"_mappings.json"))(t), `{%q:{"version":1,"policy":"consoleAdmin"}}`, name)
+	}
+	archive.Close()
+	r := newRig(t, bundled)
+	r.apply("version: 1\nusers: {amy: }")
+	if planned := r.copy(plan.Source{Export: must(client.ReadExport(zipped.Bytes()))(t)}); len(planned.Changes) > 0 || !strings.HasSuffix(strings.Join(planned.Notes, ""), "amy, uid=bob") {
+		t.Errorf("%+v %v", planned.Changes, planned.Notes)
 	}
 }
 
@@ -154,7 +171,7 @@ func TestVerifyCatchesAWriteThatDidNothing(t *testing.T) {
 		}
 		return &http.Response{StatusCode: http.StatusOK, Request: request, Body: http.NoBody}, nil
 	}
-	planned := must(plan.ForCopy(t.Context(), r.Client, plan.Source{State: state}, r.options))(t)
+	planned := must(plan.ForCopy(t.Context(), r.Client, plan.Source{Export: client.Export{State: state}}, r.options))(t)
 	must(planned.Apply(t.Context(), noProgress))(t)
 	if _, err := planned.Verify(t.Context()); err == nil || !strings.Contains(err.Error(), "differs in user amy") {
 		t.Errorf("got %v", err)

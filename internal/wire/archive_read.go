@@ -59,6 +59,16 @@ func ReadArchive(zipped []byte) (*iam.State, error) {
 	return state, nil
 }
 
+// ReadFederatedMappings returns the LDAP and OpenID identities to which an export maps policies.
+func ReadFederatedMappings(zipped []byte) ([]string, error) {
+	archive, err := openArchive(zipped)
+	if err != nil {
+		return nil, err
+	}
+	readMember(archive, stsMappingsMember, archive.mapUser)
+	return slices.Sorted(maps.Keys(archive.state.Users)), archive.err
+}
+
 // archiveReader keeps the first error, and does nothing after it.
 type archiveReader struct {
 	members         map[string]*zip.File

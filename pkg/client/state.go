@@ -46,11 +46,11 @@ func (c *Client) exportedState(ctx context.Context, allowCleartext bool) (*iam.S
 	if err != nil {
 		return nil, err
 	}
-	state, err := ReadExport(zipped)
+	export, err := ReadExport(zipped)
 	if err != nil {
 		return nil, iam.Errorf(iam.UnexpectedReply, "the export of %s cannot be read: %w", c.endpoint, err)
 	}
-	return state, nil
+	return export.State, nil
 }
 
 // exportIsBarred reports whether the listing routes may succeed where the export failed.
@@ -58,25 +58,42 @@ func exportIsBarred(err error) bool {
 	return errors.Is(err, errCleartext) || errors.Is(err, iam.AccessDenied) || errors.Is(err, iam.Unsupported) || errors.Is(err, iam.Failed)
 }
 
-// ReadExport returns the identity in any server's zip, secrets included.
-// It drops the attachments and memberships of names that the zip does not define, which MinIO can keep after their owner is gone.
-func ReadExport(zipped []byte) (*iam.State, error) {
+// Export is the identity in a server's zip, secrets included.
+type Export struct {
+	*iam.State
+	// Undefined lists the names that the zip gives policies or memberships but does not define, and that State thus lacks:
+	// LDAP and OpenID identities, and users who are gone.
+	Undefined []string
+}
+
+// ReadExport reads any server's zip.
+func ReadExport(zipped []byte) (Export, error) {
 	state, err := wire.ReadArchive(zipped)
 	if err != nil {
-		return nil, err
+		return Export{}, err
 	}
-	maps.DeleteFunc(state.Users, func(_ string, user iam.User) bool { return user.Status == "" })
-	maps.DeleteFunc(state.Groups, func(_ string, group iam.Group) bool { return group.Status == "" })
+	undefined, err := wire.ReadFederatedMappings(zipped)
+	if err != nil {
+		return Export{}, err
+	}
 	for name, user := range state.Users {
 		user.Policies = iam.NameSet(user.Policies)
-		state.Users[name] = user
+		if state.Users[name] = user; user.Status == "" {
+			undefined = append(undefined, name)
+			delete(state.Users, name)
+		}
 	}
 	for name, group := range state.Groups {
+		if group.Status == "" {
+			undefined = append(undefined, name)
+			delete(state.Groups, name)
+			continue
+		}
 		group.Policies = iam.NameSet(group.Policies)
 		group.Members = slices.DeleteFunc(group.Members, func(member string) bool { return state.Users[member].Status == "" })
 		state.Groups[name] = group
 	}
-	return state, nil
+	return Export{state, iam.NameSet(undefined)}, nil
 }
 
 // errCleartext marks a refusal to let secrets travel unencrypted.
