@@ -108,9 +108,6 @@ func (a *app) carryOut(ctx context.Context, planned *plan.Plan) (applied, error)
 	if outcome.Changed = result.Started; err == nil || !result.Started {
 		return outcome, err
 	}
-	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
-		err = iam.Errorf(iam.Failed, "interrupted: %w", err)
-	}
 	failure := iam.AsError(err)
 	hint := "Run it again to finish."
 	if len(result.Held) > 0 {
@@ -123,11 +120,11 @@ func (a *app) showOutcome(outcome applied) {
 	done := outcome.Summary.phrase("created", "updated", "rotated", "deleted")
 	switch {
 	case len(outcome.Pending) > 0:
-		a.ui.Done(false, "Stopped after %d of %d changes%s. These are not done, or not wholly:",
-			len(outcome.Changes), len(outcome.Changes)+len(outcome.Pending), strings.TrimSuffix(" ("+done+")", " ()"))
 		for _, change := range outcome.Pending {
-			a.ui.Line(ui.Cell{Text: "! ", Tone: ui.Bad}, ui.Text(fmt.Sprintf("%s %s %s", change.Action, change.Kind, change.Name)))
+			a.ui.Line(ui.Cell{Text: "! not done: ", Tone: ui.Bad}, ui.Text(fmt.Sprintf("%s %s %s", change.Action, change.Kind, change.Name)))
 		}
+		a.ui.Line(ui.Text(fmt.Sprintf("Stopped with %d of %d changes done%s. The others may have been begun.",
+			len(outcome.Changes), len(outcome.Changes)+len(outcome.Pending), strings.TrimSuffix(" ("+done+")", " ()"))))
 	case done == "":
 		a.ui.Done(false, "No changes.")
 	default:

@@ -66,7 +66,7 @@ func (a *app) showChanges(set changeSet) {
 		}
 		a.ui.Line(marks[change.Action], ui.Text(string(change.Kind)+" "), ui.Cell{Text: change.Name, Tone: ui.Strong}, ui.Cell{Text: detail, Tone: ui.Muted})
 		for _, field := range change.Fields {
-			a.showField(field, change.Action == plan.Update)
+			a.showField(field, change.Action == plan.Update && change.Kind != plan.KindFile)
 		}
 	}
 	if len(set.Changes) > 0 {

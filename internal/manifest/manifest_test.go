@@ -54,7 +54,7 @@ users:
 func load(t *testing.T, text string) (*Manifest, error) {
 	t.Helper()
 	t.Chdir(t.TempDir())
-	for name, content := range map[string]string{"m.yaml": text, "read.json": readLedger, "bad.json": "{\n\"Statment\": []}"} {
+	for name, content := range map[string]string{"m.yaml": text, "read.json": readLedger, "bad.json": "{\n\"Statemnt\": []}"} {
 		if err := os.WriteFile(name, []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -158,14 +158,14 @@ policies:
       Statement:
         - Effect: Allow
           Action: s3:GetObject
-          Conditon: {}
+          Condtion: {}
 users:
   a,b: {polices: []}
   amy: {secret: hunter2-secret}
   amy: {}
 `)
 	for _, want := range []string{
-		`bad.json:2: unknown field "Statment" (did you mean "Statement"?)`, `m.yaml:9: unknown field "Conditon"`,
+		`bad.json:2: unknown field "Statemnt" (did you mean "Statement"?)`, `m.yaml:9: unknown field "Condtion"`,
 		`m.yaml:11: the user name "a,b" contains`, `m.yaml:11: unknown field "polices" in user "a,b" (did you mean "policies"?)`,
 		"m.yaml:12: secret must be", `m.yaml:13: "amy" appears twice in users; the first is on line 12`,
 	} {

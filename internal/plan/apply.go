@@ -84,8 +84,14 @@ func (r *run) execute(ctx context.Context) error {
 		return err
 	}
 	for _, phaseSteps := range steps.phases {
-		if err := concurrently(ctx, r.batches(phaseSteps), func(batch []step) error { return r.runBatch(ctx, batch) }); err != nil {
-			return err
+		for _, batches := range r.batches(phaseSteps) {
+			limit := transport.Parallelism
+			if len(batches) > 0 && len(batches[0]) > 1 {
+				limit = batchesInFlight
+			}
+			if err := atMost(ctx, limit, batches, func(batch []step) error { return r.runBatch(ctx, batch) }); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -93,8 +99,12 @@ func (r *run) execute(ctx context.Context) error {
 
 // concurrently works on the items until one fails or ctx ends. What has started always finishes.
 func concurrently[Item any](ctx context.Context, items []Item, work func(Item) error) error {
+	return atMost(ctx, transport.Parallelism, items, work)
+}
+
+func atMost[Item any](ctx context.Context, limit int, items []Item, work func(Item) error) error {
 	running, failing := errgroup.WithContext(ctx)
-	running.SetLimit(transport.Parallelism)
+	running.SetLimit(limit)
 	for _, item := range items {
 		running.Go(func() error {
 			if failing.Err() != nil {

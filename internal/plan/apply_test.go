@@ -39,15 +39,6 @@ func testApply(t *testing.T, start starter) {
 	}
 }
 
-func refuse(routes ...string) func(*http.Request, string) (*http.Response, error) {
-	return func(request *http.Request, route string) (*http.Response, error) {
-		if !slices.Contains(routes, route) {
-			return nil, nil
-		}
-		return refusal(request, "AccessDenied"), nil
-	}
-}
-
 func refusal(request *http.Request, code string) *http.Response {
 	body := fmt.Sprintf(`{"Code":%q,"Message":"refused by the test"}`, code)
 	return &http.Response{StatusCode: http.StatusForbidden, Request: request, Header: http.Header{}, Body: io.NopCloser(strings.NewReader(body))}
@@ -206,7 +197,12 @@ users:
 }
 
 func disabledUsersWithoutImport(r *rig) {
-	r.intercept = refuse("export-iam", "import-iam", "import-iam-v2")
+	r.intercept = func(request *http.Request, route string) (*http.Response, error) {
+		if !strings.Contains(route, "port-iam") {
+			return nil, nil
+		}
+		return refusal(request, "AccessDenied"), nil
+	}
 	const text = "version: 1\nusers: {bob: {serviceAccounts: {off: {status: disabled}}}}"
 	if _, err := r.plan(text).Apply(context.Background(), noProgress); err == nil {
 		disabledUsers(r)

@@ -58,7 +58,7 @@ func ForCopy(ctx context.Context, target *client.Client, source Source, options 
 		return nil, err
 	}
 	c := &Copy{Plan: newPlan(server, options), Obstacles: []Obstacle{}, source: portable(source.State, server.Now)}
-	if count := len(source.State.ServiceAccounts) - len(c.source.ServiceAccounts); count > 0 {
+	if count := len(source.ServiceAccounts) - len(c.source.ServiceAccounts); count > 0 {
 		c.notef("expired keys are not copied: %d", count)
 	}
 	if len(source.Undefined) > 0 {

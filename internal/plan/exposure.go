@@ -166,7 +166,7 @@ func widestBetween(previous, current rights) rights {
 			mixed := policy.Merge(was, is)
 			if mixed.Unreadable() == "" {
 				mixed.Statements = slices.DeleteFunc(mixed.Statements, func(statement policy.Statement) bool {
-					return statement.Effect != policy.Allow && !(contains(was, statement) && contains(is, statement))
+					return statement.Effect != policy.Allow && (!contains(was, statement) || !contains(is, statement))
 				})
 			}
 			widest.documents[source] = mixed

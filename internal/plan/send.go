@@ -12,11 +12,12 @@ import (
 	"github.com/rcadm/rcadm/pkg/policy"
 )
 
-// An import saves a request, and on MinIO a key derivation, for each entry. Small ones keep several cores of the
-// server busy, stay inside the time-out, and let an interruption take effect soon.
+// An import saves a request, and on MinIO a key derivation, for each entry. The servers write its entries one by one,
+// so a few small ones are as fast as a large one, stay inside the time-out, and let an interruption take effect soon.
 const (
-	fewestToBatch = 16
-	mostPerImport = 50
+	fewestToBatch   = 16
+	mostPerImport   = 50
+	batchesInFlight = 4
 )
 
 // imports says what may go through the server's import route.
@@ -95,14 +96,13 @@ func (r *run) routeOf(planned step) route {
 	}
 }
 
-// batches divides a phase into what is sent together.
-func (r *run) batches(steps []step) [][]step {
+// batches divides a phase by route, and each route into what is sent together.
+func (r *run) batches(steps []step) (batches [routeCount][][]step) {
 	var routed [routeCount][]step
 	for _, planned := range steps {
 		way := r.routeOf(planned)
 		routed[way] = append(routed[way], planned)
 	}
-	var batches [][]step
 	for way, together := range routed {
 		// Each batch of these routes ends in a reading of the whole server, so their number stays small.
 		size := max(mostPerImport, len(together)/4)
@@ -111,7 +111,7 @@ func (r *run) batches(steps []step) [][]step {
 		} else if route(way) == byImport {
 			size = mostPerImport
 		}
-		batches = slices.AppendSeq(batches, slices.Chunk(together, size))
+		batches[way] = slices.Collect(slices.Chunk(together, size))
 	}
 	return batches
 }
