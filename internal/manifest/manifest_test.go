@@ -198,6 +198,7 @@ func TestLoaderAndSchemaAgree(t *testing.T) {
 		{text: everyField},
 		{text: "version: 1\nusers:\n  amy:\ngroups:"},
 		{text: key(`expiry: "2031-01-01"`)},
+		{text: key("description: ")},
 		{text: key("expiry: 7200, renewBefore: 1h30m")},
 		{text: "version: 1\npolicies: {p: {document: '" + readLedger + "'}}"},
 		{text: "", fault: "is empty"},

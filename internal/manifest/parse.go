@@ -153,7 +153,9 @@ func (l *loader) key(named member) Key {
 		case "name":
 			key.Name, _ = l.text(field.value, field.name)
 		case "description":
-			key.Description, _ = l.text(field.value, field.name)
+			if field.value.Value != "" || !isNull(field.value) {
+				key.Description, _ = l.text(field.value, field.name)
+			}
 		case "accessKey":
 			key.AccessKey = l.accessKey(field)
 		case "secret":

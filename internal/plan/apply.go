@@ -84,9 +84,11 @@ func (r *run) execute(ctx context.Context) error {
 		return err
 	}
 	for _, phaseSteps := range steps.phases {
-		for _, batches := range r.batches(phaseSteps) {
+		for way, batches := range r.batches(phaseSteps) {
 			limit := transport.Parallelism
-			if len(batches) > 0 && len(batches[0]) > 1 {
+			if route(way) == inTurn {
+				limit = 1
+			} else if len(batches) > 0 && len(batches[0]) > 1 {
 				limit = batchesInFlight
 			}
 			if err := atMost(ctx, limit, batches, func(batch []step) error { return r.runBatch(ctx, batch) }); err != nil {

@@ -214,7 +214,8 @@ func disabledUsersWithoutImport(r *rig) {
 
 func bulkWork(r *rig) {
 	const users = 20
-	text := manyUsers(users, false, true)
+	// They share a group, from which RustFS would not take them all if they were removed at once.
+	text := strings.ReplaceAll(manyUsers(users, false, true), "{secret:", "{groups: [all], secret:") + "groups: {all: }"
 	withKeys := func(fields string) string { return strings.ReplaceAll(text, "etl: ", "etl: {"+fields+"}") }
 	narrow := "policy: " + policyOf("Allow", "a")
 	r.apply(withKeys(narrow))

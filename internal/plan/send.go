@@ -70,11 +70,13 @@ func (r *run) importable(allowed imports, planned step) bool {
 	}
 }
 
-// route is a way to send many steps at once.
+// route is a way to send steps.
 type route int
 
 const (
 	singly route = iota
+	// inTurn is for RustFS, which reads, edits and writes a group without a lock, so that parallel steps undo each other.
+	inTurn
 	byImport
 	// These two are for MinIO, to spare it and us a key derivation for each step.
 	byRevision
@@ -87,6 +89,8 @@ func (r *run) routeOf(planned step) route {
 	switch {
 	case r.importable(r.imports, planned):
 		return byImport
+	case r.server.Dialect == policy.RustFS && slices.Contains([]operation{removeUser, joinGroup, leaveGroup, setGroupStatus}, planned.operation):
+		return inTurn
 	case onMinIO && planned.operation == removeUser:
 		return byRemoval
 	case onMinIO && r.server.Exported && (planned.operation == updateKey || planned.operation == retireKey && r.retirements[planned.name] > 0):
@@ -106,7 +110,7 @@ func (r *run) batches(steps []step) (batches [routeCount][][]step) {
 	for way, together := range routed {
 		// Each batch of these routes ends in a reading of the whole server, so their number stays small.
 		size := max(mostPerImport, len(together)/4)
-		if route(way) == singly || len(together) < fewestToBatch {
+		if route(way) == singly || route(way) == inTurn || len(together) < fewestToBatch {
 			size = 1
 		} else if route(way) == byImport {
 			size = mostPerImport
