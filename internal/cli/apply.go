@@ -3,10 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
 	"os/signal"
 	"strings"
 	"syscall"
@@ -41,20 +38,29 @@ after. A second run changes nothing, and after a failure or Ctrl-C it finishes t
 			if err := a.approve(ctx, planned, request.options.Prune && !yes); err != nil {
 				return err
 			}
-			surviveClosedPipes()
-			outcome, runErr := a.carryOut(ctx, planned)
-			if !outcome.Changed && runErr != nil {
-				return runErr
-			}
-			if err := a.ui.Print(context.WithoutCancel(ctx), outcome, func() { a.showOutcome(outcome) }); err != nil {
-				return rescue(outcome.Secrets, cmp.Or(runErr, err))
-			}
-			return runErr
+			return a.apply(ctx, planned, request.path)
 		},
 	}
 	request.declare(command)
 	yesFlag(command.Flags(), &yes)
 	return command
+}
+
+func (a *app) apply(ctx context.Context, planned *plan.Plan, manifestPath string) error {
+	journal, journalErr := plan.OpenJournal(planned, manifestPath)
+	if journalErr != nil && planned.PrintsSecrets() {
+		a.ui.Warn("the generated secrets will be lost if this run cannot print them: %s", journalErr)
+	}
+	surviveClosedPipes()
+	outcome, runErr := a.carryOut(ctx, planned)
+	if outcome.Changed || runErr == nil || len(outcome.Secrets) > 0 {
+		err := a.ui.Print(context.WithoutCancel(ctx), outcome, func() { a.showOutcome(outcome) })
+		if err != nil && len(outcome.Secrets) > 0 && journalErr == nil {
+			return iam.AsError(cmp.Or(runErr, err)).WithHint("Run it again to have the generated secrets printed.")
+		}
+		runErr = cmp.Or(runErr, err)
+	}
+	return cmp.Or(runErr, journal.Close())
 }
 
 func yesFlag(flags *pflag.FlagSet, yes *bool) {
@@ -145,19 +151,4 @@ func (a *app) showOutcome(outcome applied) {
 	if len(outcome.Secrets) > 0 {
 		a.ui.Note("Save these secrets now: they are shown only once. A write target in the manifest puts one in a file.")
 	}
-}
-
-// rescue keeps secrets that work but could not be printed.
-func rescue(secrets []plan.Issued, cause error) error {
-	if len(secrets) == 0 {
-		return cause
-	}
-	file, err := os.CreateTemp("", "rcadm-secrets-*.json")
-	if err == nil {
-		err = errors.Join(json.NewEncoder(file).Encode(secrets), file.Close())
-	}
-	if err != nil {
-		return fmt.Errorf("%w; the generated secrets could not be saved either: %w", cause, err)
-	}
-	return iam.AsError(cause).WithHint("The generated secrets may not have been printed, so they are in %s.", file.Name())
 }

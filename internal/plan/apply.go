@@ -273,7 +273,7 @@ func (r *run) finish(subjects ...subject) {
 }
 
 func (r *run) result() Result {
-	result := Result{Done: []Change{}, Pending: []Change{}, Issued: []Issued{}, Started: r.started}
+	result := Result{Done: []Change{}, Pending: []Change{}, Issued: append([]Issued{}, r.recovered...), Started: r.started}
 	for _, change := range r.Changes {
 		if r.stepsLeft[change.subject] > 0 {
 			result.Pending = append(result.Pending, change)
@@ -285,8 +285,8 @@ func (r *run) result() Result {
 		result.Done = append(result.Done, change)
 	}
 	for _, handover := range r.deliveries {
-		if confirmed, sent := r.sent[handover]; sent && handover.generated && len(handover.targets) == 0 {
-			result.Issued = append(result.Issued, Issued{handover.about.kind, handover.title, handover.about.name, handover.secret, handover.expiration, confirmed})
+		if confirmed, sent := r.sent[handover]; sent && handover.goesToOutput() {
+			result.Issued = append(result.Issued, handover.issued(confirmed))
 		}
 	}
 	maps.DeleteFunc(r.held, func(_ string, held bool) bool { return !held })

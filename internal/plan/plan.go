@@ -84,6 +84,8 @@ type Plan struct {
 	desired *iam.State
 	// deliveries are the credentials to hand over.
 	deliveries []*delivery
+	// recovered holds the secrets that an earlier run made and did not print.
+	recovered []Issued
 	// retirements holds the grace of each key that is to be cut short once its successor is saved.
 	retirements map[string]time.Duration
 }
