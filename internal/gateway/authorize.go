@@ -126,7 +126,8 @@ func (x *exchange) tagsOf(object resource) (url.Values, error) {
 	switch response.StatusCode {
 	case http.StatusOK:
 		document, err = decodeReply[tagging](response)
-	case http.StatusNotFound, http.StatusMethodNotAllowed: // There is no such object, or it is a delete marker.
+	case http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented:
+		// There is no such object, or it is a delete marker, or the store has no tags.
 		_, err = readReply(response)
 	default:
 		_, err = readReply(response)

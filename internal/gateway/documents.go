@@ -21,6 +21,8 @@ const (
 	// maxSettings is for the documents that hold tags or a bucket's settings.
 	maxSettings = 128 << 10
 	maxDeletes  = 1000
+	// maxMarkup is more than those keys need. It keeps a flood of tiny elements from unfolding in memory.
+	maxMarkup = 16 * maxDeletes
 )
 
 // readBody returns a body that is not an object, if it has the checksums that the headers give it.
@@ -36,6 +38,9 @@ func readDocument[T any](x *exchange, limit int64) (decoded T, err error) {
 	content, err := x.readBody(x.request.Header, limit)
 	if err != nil || len(content) == 0 {
 		return decoded, err
+	}
+	if bytes.Count(content, []byte("<")) > maxMarkup {
+		return decoded, invalid("MalformedXML", "the body has more elements than %s takes", x.operation.name)
 	}
 	if err := xml.Unmarshal(content, &decoded); err != nil {
 		return decoded, invalid("MalformedXML", "the body is not the XML that %s takes: %.200v", x.operation.name, err)

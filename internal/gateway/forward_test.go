@@ -144,7 +144,10 @@ func TestMultiDeleteGoesKeyByKey(t *testing.T) {
 	const one = "<Object><Key>open/a</Key></Object>"
 	user.expect(200, "POST /bucket?delete", "<Delete>"+strings.Repeat(one, 1000)+"</Delete>")
 	upstream.take()
-	for _, body := range []string{"", "<Delete>" + one, "<Other>" + one + "</Other>", "<Delete>" + strings.Repeat(one, 1001) + "</Delete>"} {
+	for _, body := range []string{
+		"", "<Delete>" + one, "<Other>" + one + "</Other>", "<Delete>" + strings.Repeat(one, 1001) + "</Delete>",
+		"<Delete>" + one + strings.Repeat("<a/>", 20000) + "</Delete>",
+	} {
 		user.expect(400, "POST /bucket?delete", body)
 	}
 	user.expect(400, "POST /bucket?delete", "<Delete>"+one+"</Delete>", "Content-Md5: 1B2M2Y8AsgTpgAmY7PhCfg==")
@@ -227,6 +230,12 @@ func TestTheUpstreamsTroublesAreNotTheClients(t *testing.T) {
 	if body, err := io.ReadAll(response.Body); !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Errorf("half an object passed for a whole one: %q, %v", body, err)
 	}
+}
+
+func TestAGatewayIsNoUpstream(t *testing.T) {
+	inner := newRig(t, newRecorder(t, nil).upstream).root
+	outer := newRig(t, &server.Upstream{URL: inner.url, Credentials: server.Credentials{AccessKey: inner.accessKey, SecretKey: inner.secret}}).root
+	outer.expect(http.StatusLoopDetected, "GET /bucket/key", "")
 }
 
 // trickle yields one byte after each pause.

@@ -95,6 +95,9 @@ func (x *exchange) audit() {
 }
 
 func (x *exchange) serve() error {
+	if x.request.UserAgent() == userAgent {
+		return failure(http.StatusLoopDetected, "LoopDetected", "--s3-upstream leads to an rcadm server, perhaps this one, and not to a store")
+	}
 	now := time.Now()
 	signature, err := sigv4.Parse(x.request, now)
 	if err != nil {

@@ -22,6 +22,7 @@ import (
 )
 
 const (
+	userAgent = "rcadm-gateway"
 	// askFirstAbove is the size from which the upstream gets to refuse an upload before it is sent.
 	askFirstAbove = 1 << 20
 	// maxReplyDocument bounds the replies that the gateway reads instead of streaming.
@@ -98,7 +99,7 @@ func (u *Upstream) send(ctx context.Context, c *call, body payload) (*http.Respo
 	if err := u.signer.SignHTTP(ctx, u.credentials, request, body.hash, "s3", u.region, time.Now()); err != nil {
 		return nil, err
 	}
-	c.header.Set("User-Agent", "rcadm")
+	c.header.Set("User-Agent", userAgent)
 	if body.size > askFirstAbove {
 		c.header.Set("Expect", "100-continue")
 	}
