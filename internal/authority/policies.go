@@ -107,15 +107,6 @@ func (r *records) policies() map[string]*policy.Document {
 	return documents
 }
 
-// ExistingPolicies returns those of the names that are policies. It is for deciding a sign-in, so it has no caller.
-func (a *Authority) ExistingPolicies(ctx context.Context, names []string) (existing []string, err error) {
-	err = a.view(ctx, func(r *records) error {
-		existing = slices.DeleteFunc(iam.NameSet(names), func(name string) bool { return !r.hasPolicy(name) })
-		return nil
-	})
-	return existing, err
-}
-
 func (r *records) hasPolicy(name string) bool {
 	return r.builtins[name] != nil || r.has(kindPolicies, name)
 }

@@ -137,7 +137,7 @@ func TestParallelAttachesAllSurvive(t *testing.T) {
 
 func TestPoliciesAreCheckedAndProtected(t *testing.T) {
 	root := newRig(t).root
-	for _, text := range []string{"", "{}", "[]", string(document()), string(document(`{"Effect":"Allow","Action":["s3:*"],"Resource":["arn:aws:s3:::*"],"Conditon":{}}`))} {
+	for _, text := range []string{"", "{}", "[]", string(document()), string(document(`{"Effect":"Allow","Action":["s3:*"],"Resource":["arn:aws:s3:::*"],"Conditions":{}}`))} {
 		do(root, wire.AddPolicy, "name=bad", wire.Raw(text)).fails(iam.MalformedPolicy)
 	}
 	root.user("alice", mayRead)
@@ -176,7 +176,7 @@ func TestWhatAKeysPolicyFieldMeans(t *testing.T) {
 		root.edit(updated, wire.UpdateKeyRequest{NewPolicy: json.RawMessage(field.text), NewName: new("renamed")}).ok()
 		same(t, "updated with "+field.text, own(updated), field.onUpdate)
 	}
-	for _, text := range []string{`""`, `"null"`, `"readonly"`, "[]", "0", `{"Statment":[]}`, `{"statement":[` + mayRead + `]}`} {
+	for _, text := range []string{`""`, `"null"`, `"readonly"`, "[]", "0", `{"Statements":[]}`, `{"statement":[` + mayRead + `]}`} {
 		root.addKey(wire.AddKeyRequest{Policy: json.RawMessage(text)}).fails(iam.MalformedPolicy)
 	}
 }
