@@ -50,7 +50,7 @@ func FreeAddress(tb testing.TB) string {
 // Start runs a server until the test ends, and returns once readyURL answers 200.
 func Start(tb testing.TB, command *exec.Cmd, readyURL string) {
 	tb.Helper()
-	StartUntil(tb, command, os.Kill, func() bool { return answers(readyURL) })
+	StartUntil(tb, command, os.Kill, func() bool { return statusOf(readyURL) == http.StatusOK })
 }
 
 // StartUntil runs a server and returns once it is ready. The test's end, or an earlier call of stop,
@@ -95,14 +95,15 @@ func StartUntil(tb testing.TB, command *exec.Cmd, signal os.Signal, ready func()
 	return stop
 }
 
-func answers(url string) bool {
+// statusOf returns zero if there is no answer.
+func statusOf(url string) int {
 	client := http.Client{Timeout: 5 * time.Second}
 	response, err := client.Get(url)
 	if err != nil {
-		return false
+		return 0
 	}
 	defer response.Body.Close()
-	return response.StatusCode == http.StatusOK
+	return response.StatusCode
 }
 
 // Eventually waits for something that must happen. Its limit is only there to end a test that would hang.

@@ -2,6 +2,7 @@ package peertest
 
 import (
 	"bytes"
+	"net/http"
 	"os"
 	"os/exec"
 	"testing"
@@ -56,7 +57,10 @@ func RustFS(tb testing.TB, settings ...string) Store {
 	start := func() (pid int, stop func()) {
 		command := exec.Command(binary, data)
 		command.Dir, command.Env = workingDir, append(environment, settings...)
-		stop = StartUntil(tb, command, os.Kill, func() bool { return answers("http://" + address + "/health/ready") })
+		stop = StartUntil(tb, command, os.Kill, func() bool {
+			// 1.0.0-rc.3 calls itself ready while it still answers S3 requests with 503.
+			return statusOf("http://"+address+"/health/ready") == http.StatusOK && statusOf("http://"+address) == http.StatusForbidden
+		})
 		return command.Process.Pid, stop
 	}
 	pid, stop := start()

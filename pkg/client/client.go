@@ -100,11 +100,23 @@ func (c *Client) Ready(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	path := "/health/ready"
-	if dialect == policy.MinIO {
+	switch dialect {
+	case policy.MinIO:
 		// MinIO's own "ready" route answers 200 before identities are loaded.
-		path = "/minio/health/cluster"
+		return c.checkAvailable(ctx, "/minio/health/cluster")
+	case policy.RustFS:
+		// 1.0.0-rc.3 calls itself ready while it still answers S3 requests with 503.
+		return together(
+			func() error { return c.checkAvailable(ctx, "/health/ready") },
+			func() error { return c.checkAvailable(ctx, "/") },
+		)
+	default:
+		return c.checkAvailable(ctx, "/health/ready")
 	}
+}
+
+// checkAvailable makes an unsigned request, which a server that is up may well refuse.
+func (c *Client) checkAvailable(ctx context.Context, path string) error {
 	request, err := c.endpoint.NewRequest(ctx, http.MethodGet, path, nil, nil)
 	if err != nil {
 		return err
@@ -113,7 +125,7 @@ func (c *Client) Ready(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !reply.Succeeded() {
+	if !reply.Succeeded() && reply.Status != http.StatusForbidden || reply.IsWebPage() {
 		return c.endpoint.Failure(reply)
 	}
 	return nil
