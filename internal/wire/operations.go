@@ -88,6 +88,8 @@ var (
 	GetSession = Operation[None, KeyInfo]{Method: http.MethodGet, Path: "temporary-account-info", SealedReply: true}
 	// user, fullRevoke=true
 	RevokeSessions = Operation[None, None]{Method: http.MethodPost, Path: "revoke-tokens/builtin", NoContent: true}
+	// user, fullRevoke. RustFS alone keeps these sessions apart from the others.
+	RevokeOpenIDSessions = Operation[None, None]{Method: http.MethodPost, Path: "revoke-tokens/openid", NoContent: true}
 
 	GetAccount = Operation[None, AccountInfo]{Method: http.MethodGet, Path: "accountinfo"}
 

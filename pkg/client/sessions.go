@@ -79,7 +79,14 @@ func (c *Client) RevokeSessions(ctx context.Context, user string) ([]Session, er
 }
 
 func (c *Client) revokeTokens(ctx context.Context, user string) error {
-	return send(ctx, c, wire.RevokeSessions, url.Values{"user": {user}, "fullRevoke": {"true"}}, wire.None{})
+	query := url.Values{"user": {user}, "fullRevoke": {"true"}}
+	if err := send(ctx, c, wire.RevokeSessions, query, wire.None{}); err != nil {
+		return err
+	}
+	if dialect, err := c.Dialect(ctx); err != nil || dialect != policy.RustFS {
+		return err
+	}
+	return send(ctx, c, wire.RevokeOpenIDSessions, query, wire.None{})
 }
 
 // endSessionsBeforeRemoval is for MinIO, which keeps a removed user's sessions and revives them if the name is used again.
