@@ -5,6 +5,7 @@ package explain_test
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"net/http"
 	"net/url"
@@ -46,20 +47,8 @@ func TestVerdictsMatchRealServers(t *testing.T) {
 				for _, actor := range p.populate(g) {
 					world, subject := p.fetch(g, actor)
 					for range casesPerIdentity {
-						c, question := g.request(t, actor)
-						answer := check(world.CanI(subject, question))(t)
-						if strings.HasPrefix(question.Action, "s3:GetObject") {
-							// MinIO looks for the object before it looks at the policies, and takes its tags for the request's.
-							p.must(call{method: http.MethodPut, path: c.path})
-						}
-						status, body := p.send(actor, c)
-						if refused(c, status, body) == answer.Allowed || answer.Verdict == explain.Depends {
-							t.Errorf("seed %d: %s %s?%s %v as %s: %d %.120s\ncan-i %s: %s, %s\n%s\nown: %s", seed, c.method, c.path, c.query.Encode(), c.header,
-								subject.Type, status, body, question.Action, answer.Verdict, answer.Reason,
-								check(json.Marshal(world.State.Policies))(t), check(json.Marshal(subject.Policy))(t))
-						}
 						total++
-						reasons[answer.Code]++
+						reasons[p.compare(g, world, subject, actor)]++
 					}
 				}
 			}
@@ -71,6 +60,29 @@ func TestVerdictsMatchRealServers(t *testing.T) {
 			}
 		})
 	}
+}
+
+// compare makes one request, and returns the reason that can-i gave for its outcome.
+func (p peer) compare(g generator, world *explain.World, subject explain.Subject, actor aws.Credentials) iam.Reason {
+	t := p.t
+	c, question := g.request(t, actor)
+	answer := check(world.CanI(subject, question))(t)
+	if strings.HasPrefix(question.Action, "s3:GetObject") {
+		// MinIO looks for the object before it looks at the policies, and takes its tags for the request's.
+		p.must(call{method: http.MethodPut, path: c.path})
+	}
+	status, body := p.send(actor, c)
+	if refused(c, status, body) == answer.Allowed || answer.Verdict == explain.Depends {
+		t.Errorf("%s %s?%s %v as the %s of %s: %d %.120s\ncan-i %s: %s\n%s\nown: %s", c.method, c.path, c.query.Encode(), c.header,
+			subject.Type, g.user, status, body, question.Action, answer.Summary(),
+			check(json.Marshal(world.State.Policies))(t), check(json.Marshal(subject.Policy))(t))
+	}
+	// Knowing less may leave the verdict open, but must never turn it. Tags stay: they make an upload another call.
+	maps.DeleteFunc(question.Context, func(key string, _ []string) bool { return !strings.HasPrefix(key, "s3:RequestObjectTag") })
+	if vague := check(world.CanI(subject, question))(t); vague.Verdict != explain.Depends && vague.Verdict != answer.Verdict {
+		t.Errorf("%s as the %s of %s is %s, but without its context %s", question.Action, subject.Type, g.user, answer.Verdict, vague.Summary())
+	}
+	return answer.Code
 }
 
 // bundledBeforeMinIO shares its evaluator with can-i, so it checks only that the two ask the same questions of it.

@@ -123,7 +123,7 @@ func (g generator) doubtfulStatement(t *testing.T) object {
 	case roll < 44:
 		statement[g.word("Effect Action NotAction Condition Sid")] = pick[any](g, nil, "", "allow", []any{}, object{}, 1, "s3:GetObject")
 	case roll < 46:
-		statement[g.word("Principal Conditon")] = object{}
+		statement[g.word("Principal Kondition")] = object{}
 	case roll < 70:
 		operator := pick(g, "", "", "", "", "ForAnyValue:", "ForAllValues:", "ForSome:") + g.word(`StringEquals StringEquals StringLike StringNotLike StringEqual ArnLike
 			NumericEquals DateLessThan Bool Null IpAddress BinaryEquals`) + pick(g, "", "", "", "", "", "IfExists")

@@ -140,6 +140,6 @@ func (d decision) sentence() string {
 	case reasonUnchecked:
 		return "MinIO lets every user assume a role, whatever its policies say"
 	default:
-		return d.Verdict.String()
+		return d.String()
 	}
 }
