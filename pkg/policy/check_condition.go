@@ -173,6 +173,9 @@ func (c serverCheck) checkRustFSOperator(condition Condition, op operator) {
 	if op.ifExists && op.base == "NumericGreaterThan" {
 		c.fail(RuleMisread, at, "RustFS evaluates %s as greater than or equal", condition.Operator).suggest("use NumericGreaterThanEqualsIfExists")
 	}
+	if isRequestTag(condition.Key) {
+		c.misreadBefore(requestTagsSeen, c.at.ofKey(condition), "never sets "+baseKey(condition.Key), "upgrade it before relying on this condition")
+	}
 	if op.ordersDates() {
 		c.misreadBefore(DatesFixed, at, "evaluates "+condition.Operator+" the wrong way round", "compare aws:EpochTime with a Numeric operator")
 	}

@@ -20,7 +20,7 @@ const allowAll = `{'Effect':'Allow','Action':'s3:*','Resource':'@*'},`
 // TestEvaluate lists who allows each request: M is MinIO, R RustFS, O RustFS beta.8 and B the bundled server.
 // The tests against the real servers are in internal/explain.
 func TestEvaluate(t *testing.T) {
-	colours := context{"s3:RequestObjectTagKeys": {"red", "blue"}}
+	colours := context{"s3:x-amz-acl": {"red", "blue"}}
 	for _, c := range []struct {
 		name, statements, action, path, user string
 		context                              context
@@ -49,8 +49,9 @@ func TestEvaluate(t *testing.T) {
 		{name: "a request cannot name the user", statements: allowIf(`'StringEquals':{'aws:username':'bob'}`), context: context{"aws:username": {"bob"}}},
 		{name: "nor the time", statements: allowIf(`'NumericLessThan':{'aws:EpochTime':5}`), context: context{"aws:EpochTime": {"1"}}},
 		{name: "groups", statements: allowIf(`'ForAnyValue:StringEquals':{'aws:groups':'staff'}`), allowedBy: "B"},
-		{name: "all not equal", statements: allowIf(`'ForAllValues:StringNotEquals':{'s3:RequestObjectTagKeys':'red'}`), context: colours, allowedBy: "MO"},
-		{name: "any not equal", statements: allowIf(`'ForAnyValue:StringNotEquals':{'s3:RequestObjectTagKeys':'red'}`), context: colours, allowedBy: "RB"},
+		{name: "all not equal", statements: allowIf(`'ForAllValues:StringNotEquals':{'s3:x-amz-acl':'red'}`), context: colours, allowedBy: "MO"},
+		{name: "any not equal", statements: allowIf(`'ForAnyValue:StringNotEquals':{'s3:x-amz-acl':'red'}`), context: colours, allowedBy: "RB"},
+		{name: "tags", statements: allowIf(`'Null':{'s3:RequestObjectTagKeys':false}`), context: context{"s3:RequestObjectTagKeys": {"red"}}, allowedBy: "MRB"},
 		{name: "not equal to absent", statements: allowIf(`'StringNotEquals':{'s3:x-amz-acl':'x'}`), allowedBy: "MROB"},
 		{name: "if exists", statements: allowIf(`'StringEqualsIfExists':{'s3:x-amz-acl':'x'}`), allowedBy: "MROB"},
 		{name: "not yet over", statements: allowIf(`'DateLessThan':{'aws:CurrentTime':'2031-01-01T00:00:00Z'}`), allowedBy: "MRB"},

@@ -15,6 +15,8 @@ const (
 	VersionReadsChecked Release = "1.0.0-beta.11"
 	// SetsFixed is the first that does not swap ForAnyValue and ForAllValues on negated operators.
 	SetsFixed Release = "1.0.0-beta.12"
+	// requestTagsSeen is the first that tells policies the tags of an upload.
+	requestTagsSeen Release = "1.0.0-beta.12"
 	// AssumeRoleDenyOnly is the first in which sts:AssumeRole needs no Allow.
 	AssumeRoleDenyOnly Release = "1.0.0-rc.1"
 	// DatesFixed is the first that does not compare dates the wrong way round.
@@ -53,13 +55,15 @@ func (d *Document) DependsOnRelease() bool {
 	}
 	for _, statement := range d.Statements {
 		for _, condition := range statement.Conditions {
-			if op := parseOperator(condition.Operator); op.ordersDates() || op.negatesSet() {
+			if op := parseOperator(condition.Operator); op.ordersDates() || op.negatesSet() || isRequestTag(condition.Key) {
 				return true
 			}
 		}
 	}
 	return false
 }
+
+func isRequestTag(key string) bool { return strings.HasPrefix(key, "s3:RequestObjectTag") }
 
 func (op operator) ordersDates() bool {
 	return op.kind == kindDate && op.ordering != op.ordering.reversed()

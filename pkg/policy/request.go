@@ -82,6 +82,8 @@ func (r *Request) lookUp(key string) values {
 	switch {
 	case key == "aws:SecureTransport" && r.Dialect == RustFS && familyOf(r.Action) != familyS3:
 		return oneValue("false")
+	case r.Dialect == RustFS && isRequestTag(key) && r.Release.Before(requestTagsSeen):
+		return values{}
 	case !given && r.mayCarry(key):
 		return values{unknown: true}
 	case len(list) == 0 && r.Dialect == MinIO && (key == "aws:Referer" || key == "aws:UserAgent" || key == "s3:versionid"):
