@@ -23,30 +23,33 @@ func TestFederationScriptsWithARealProvider(t *testing.T) {
 		runScripts(t, federationFolder, federated(realTarget(t, policy.MinIO, peertest.MinIO), realIssuer))
 	})
 	if peertest.Stores()[policy.RustFS] != nil {
-		t.Run("rustfs", func(t *testing.T) { runScripts(t, federationFolder, federatedRustFS(t)) })
+		t.Run("rustfs", func(t *testing.T) { runScripts(t, federationFolder, restartableRustFS(t)) })
+		t.Run("rustfs by its environment", func(t *testing.T) { runScripts(t, federationFolder+"/rustfs", rustFSWithAProvider(t)) })
 	}
 }
 
-// federatedRustFS adds the command restart. Later releases of RustFS call a provider on loopback only if they
-// were started with its address, so each transcript's provider starts first.
-func federatedRustFS(t *testing.T) target {
-	var issuers, restarts sync.Map
-	start := func(tb testing.TB, _ ...string) peertest.Store {
-		provider := realIssuer(tb)
-		store := peertest.RustFS(tb, "RUSTFS_OUTBOUND_ALLOW_ORIGINS="+provider.url)
-		issuers.Store(tb, provider)
+// restartableRustFS adds the command restart.
+func restartableRustFS(t *testing.T) target {
+	var restarts sync.Map
+	on := federated(realTarget(t, policy.RustFS, func(tb testing.TB, _ ...string) peertest.Store {
+		store := peertest.RustFS(tb)
 		restarts.Store(store.URL, store.Restart)
 		return store
-	}
-	on := federated(realTarget(t, policy.RustFS, start), func(tb testing.TB) issuer {
-		provider, _ := issuers.Load(tb)
-		return provider.(issuer)
-	})
+	}), realIssuer)
 	on.commands["restart"] = func(ts *testscript.TestScript, _ bool, _ []string) {
 		restart, _ := restarts.Load(ts.Getenv("URL"))
 		restart.(func())()
 	}
 	return on
+}
+
+// rustFSWithAProvider is set up as RustFS tells its operators to for a provider on their own network.
+func rustFSWithAProvider(t *testing.T) target {
+	provider := realIssuer(t)
+	return federated(realTarget(t, policy.RustFS, func(tb testing.TB, _ ...string) peertest.Store {
+		return peertest.RustFS(tb, "RUSTFS_OUTBOUND_ALLOW_ORIGINS="+provider.url,
+			"RUSTFS_IDENTITY_OPENID_CONFIG_URL="+provider.url, "RUSTFS_IDENTITY_OPENID_CLIENT_ID=storage")
+	}), func(testing.TB) issuer { return provider })
 }
 
 func TestStockClientsSignInByToken(t *testing.T) {

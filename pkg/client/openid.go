@@ -165,6 +165,12 @@ func (c *Client) putProvider(ctx context.Context, listing providerListing, provi
 		return false, iam.Errorf(iam.Unsupported, "this route is never encrypted, so the client secret would cross the network in clear").
 			WithHint("Use https, or leave the secret out: only a web console needs it.")
 	}
+	for _, other := range listing.providers {
+		if listing.dialect == policy.RustFS && other.Name != provider.Name && other.ConfigURL == provider.ConfigURL &&
+			other.Status == iam.Enabled && provider.Status == iam.Enabled {
+			return false, iam.Errorf(iam.Unsupported, "RustFS picks a token's provider by its issuer alone, and %s already has this one", other.Name)
+		}
+	}
 	old, existed := listing.stored[provider.Name]
 	config := wire.ProviderConfigOf(provider)
 	if config.ConsoleLogin = old.ConsoleLogin; !existed {
@@ -173,6 +179,9 @@ func (c *Client) putProvider(ctx context.Context, listing providerListing, provi
 		config.UsernameClaim = "sub"
 	}
 	reply, err := call(ctx, c, wire.PutProvider.For(provider.Name), nil, config)
+	if err != nil && strings.Contains(err.Error(), "outbound URL") {
+		err = iam.AsError(err).WithHint("RustFS takes a provider at such an address from its own environment: see RUSTFS_IDENTITY_OPENID_* and RUSTFS_OUTBOUND_ALLOW_ORIGINS.")
+	}
 	if err != nil || provider.Issuer == "" {
 		return reply.RestartRequired, err
 	}
