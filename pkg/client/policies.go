@@ -107,13 +107,17 @@ func (c *Client) PutPolicy(ctx context.Context, name string, document *policy.Do
 // RemovePolicy deletes a policy that nobody holds.
 func (c *Client) RemovePolicy(ctx context.Context, name string) error {
 	// The servers answer success for a name that they do not know.
-	if _, err := c.Policy(ctx, name); unlessDenied(err) != nil && !errors.Is(err, iam.Failed) {
+	doomed, err := c.Policy(ctx, name)
+	if unlessDenied(err) != nil && !errors.Is(err, iam.Failed) {
 		return err
 	}
 	if policy.IsBuiltin(name) {
 		return iam.Errorf(iam.BuiltinPolicy, "%q is a built-in policy and cannot be removed", name)
 	}
-	err := send(ctx, c, wire.RemovePolicy, url.Values{"name": {name}}, wire.None{})
+	if err := c.checkNoRoleNeedsDeny(ctx, doomed); err != nil {
+		return err
+	}
+	err = send(ctx, c, wire.RemovePolicy, url.Values{"name": {name}}, wire.None{})
 	if !errors.Is(err, iam.PolicyInUse) {
 		return err
 	}
@@ -130,6 +134,39 @@ func (c *Client) RemovePolicy(ctx context.Context, name string) error {
 	}
 	return iam.Errorf(iam.PolicyInUse, "the policy %q is still attached to %s", name, strings.Join(parts, " and ")).
 		WithHint("Detach it first with: rcadm policy detach %s --user USER (or --group GROUP)", name)
+}
+
+// checkNoRoleNeedsDeny is for the real servers, which delete a policy that only a role holds.
+// If that policy denies anything, the role's sessions would gain it.
+func (c *Client) checkNoRoleNeedsDeny(ctx context.Context, doomed iam.Policy) error {
+	denies := func(statement policy.Statement) bool { return statement.Effect == policy.Deny }
+	if dialect, err := c.Dialect(ctx); err != nil || dialect == policy.Bundled || doomed.Document == nil || !slices.ContainsFunc(doomed.Document.Statements, denies) {
+		return err
+	}
+	inUse := func(role string) error {
+		return iam.Errorf(iam.PolicyInUse, "the policy %q is still attached to the role of %s", doomed.Name, role).WithHint("Set the role's policies without it first.")
+	}
+	return together(
+		func() error {
+			plugin, err := c.Plugin(ctx)
+			if slices.Contains(plugin.RolePolicies, doomed.Name) {
+				return inUse("the identity plugin")
+			}
+			if errors.Is(err, iam.ErrNotFound) || errors.Is(err, iam.ErrUnsupported) {
+				return nil
+			}
+			return unlessDenied(err)
+		},
+		func() error {
+			providers, _, err := c.Providers(ctx)
+			for _, provider := range providers {
+				if slices.Contains(provider.RolePolicies, doomed.Name) {
+					return inUse("the OpenID provider " + provider.Name)
+				}
+			}
+			return unlessDenied(err)
+		},
+	)
 }
 
 // Holders lists who has a policy attached directly.
