@@ -48,7 +48,7 @@ func TestParseRefuses(t *testing.T) {
 		strings.Repeat("[", 10_000): "nested more than 16 levels",
 		wrap(readAll) + strings.Repeat(" ", policy.MaxSize):                                              "the limit is 20480",
 		strings.Replace(wrap(readAll), "2012", "2008", 1):                                                `version "2008-10-17"`,
-		wrap("\n{'Sid':'é', 'Kondition':{}}"):                                                             `line 2, column 13: unknown field "Kondition" (did you mean "Condition"?)`,
+		wrap("\n{'Sid':'é', 'Kondition':{}}"):                                                            `line 2, column 13: unknown field "Kondition" (did you mean "Condition"?)`,
 		wrap(`{'Effect':'Deny','Effect':'Allow','Action':'s3:*'}`):                                       `"Effect" appears twice`,
 		wrap(`{'Effect':'allow','Action':'s3:*'}`):                                                       `did you mean "Allow"?`,
 		wrap(`{'Effect':'Allow','Action':[]}`):                                                           "has no Action",
