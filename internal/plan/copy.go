@@ -116,6 +116,9 @@ func (c *Copy) adaptPolicies() {
 			c.notef("the built-in policy %s allows less on the target", name)
 		default:
 			renamed[name] = name + "-copied"
+			for c.source.Policies[renamed[name]] != nil {
+				renamed[name] += "-copied"
+			}
 			c.source.Policies[renamed[name]] = document
 			c.notef("the built-in policy %s is not the same on the target, so it is copied as %s", name, renamed[name])
 		}

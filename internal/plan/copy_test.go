@@ -146,6 +146,24 @@ func testObstacles(t *testing.T, start starter) {
 	}
 }
 
+// A server that was itself filled by a copy already has a NAME-copied.
+func TestACopiedBuiltInTakesNoOtherPolicysName(t *testing.T) {
+	state := iam.NewState()
+	actions := map[string]string{"readwrite": "s3:PutObject", "readwrite-copied": "s3:GetObject"}
+	for name, action := range actions {
+		state.Policies[name] = must(policy.Parse(fmt.Appendf(nil, `{"Statement":[{"Effect":"Allow","Action":%q,"Resource":"arn:aws:s3:::ledger/*"}]}`, action)))(t)
+		state.Users[name] = iam.User{Name: name, Status: iam.Enabled, SecretKey: givenSecret, Policies: []string{name}}
+	}
+	r := newRig(t, bundled)
+	r.copy(plan.Source{Export: client.Export{State: state}})
+	held := r.state()
+	for name := range actions {
+		if attached := held.Users[name].Policies; len(attached) != 1 || !policy.Equal(held.Policies[attached[0]], state.Policies[name]) {
+			t.Errorf("the holder of %s now has %v, which says something else", name, attached)
+		}
+	}
+}
+
 func TestMappingsWithoutAUserAreReportedAndNotApplied(t *testing.T) {
 	var zipped bytes.Buffer
 	archive := zip.NewWriter(&zipped)
