@@ -88,6 +88,23 @@ func TestMinIOWidensAKeyThatMcEditsButNotOneThatWeDo(t *testing.T) {
 	}
 }
 
+func TestAPowerlessKeyThatMinIOCallsInheritingGetsNoSuccessor(t *testing.T) {
+	root, ctx := rootOf(t, peertest.MinIO(t)), t.Context()
+	if err := send(ctx, root, wire.AddServiceAccount, nil, wire.AddKeyRequest{AccessKey: "hidden", SecretKey: "key-secret", Policy: json.RawMessage(`{"Statement":[]}`)}); err != nil {
+		t.Fatal(err)
+	}
+	if err := attempt(t, root, "hidden", "key-secret", http.MethodPut, "/ledger", time.Now()); !errors.Is(err, iam.AccessDenied) {
+		t.Fatalf("making a bucket with the old key gave %v", err)
+	}
+	_, err := root.RotateServiceAccount(ctx, "hidden", Rotation{Save: func(successor iam.ServiceAccount) error {
+		t.Errorf("there is a successor, and making a bucket with it gives %v", attempt(t, root, successor.AccessKey, successor.SecretKey, http.MethodPut, "/ledger", time.Now()))
+		return nil
+	}})
+	if !errors.Is(err, iam.Conflict) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestMinIONamesClockSkew(t *testing.T) {
 	root := rootOf(t, peertest.MinIO(t))
 	err := attempt(t, root, peertest.RootUser, peertest.RootPassword, http.MethodGet, wire.MinIOPrefix+wire.ListGroups.Path, time.Now().Add(-time.Hour))

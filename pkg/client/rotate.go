@@ -9,6 +9,7 @@ import (
 
 	"github.com/rcadm/rcadm/internal/timespec"
 	"github.com/rcadm/rcadm/pkg/iam"
+	"github.com/rcadm/rcadm/pkg/policy"
 )
 
 // Rotation says how to replace a key.
@@ -83,6 +84,11 @@ func (c *Client) checkRotation(ctx context.Context, old, successor iam.ServiceAc
 			return iam.Errorf(iam.InvalidInput, "the grace period does not suit this server: %w", err).WithHint("A grace of 0 removes the old key at once.")
 		}
 	}
+	if dialect == policy.MinIO && old.ImpliedPolicy {
+		if err := c.checkReallyInherits(ctx, old.AccessKey); err != nil {
+			return err
+		}
+	}
 	caller, err := c.identity(ctx)
 	if err != nil || caller.User == old.ParentUser {
 		return err
@@ -93,6 +99,21 @@ func (c *Client) checkRotation(ctx context.Context, old, successor iam.ServiceAc
 		return iam.Errorf(iam.OutsideScope, "the key belongs to %s, which is root or a federated user, so only that identity can rotate it", old.ParentUser)
 	}
 	return err
+}
+
+// checkReallyInherits is for MinIO, which says that a key made with {"Statement":[]} inherits, though it can do nothing.
+// Only the export tells the two apart.
+func (c *Client) checkReallyInherits(ctx context.Context, accessKey string) error {
+	state, err := c.exportedState(ctx, false)
+	switch {
+	case exportIsBarred(err):
+		return nil
+	case err == nil && state.ServiceAccounts[accessKey].Policy != nil:
+		return iam.Errorf(iam.Conflict, "the policy of the key %s allows nothing, though MinIO says that it inherits, so a successor would do more", accessKey).
+			WithHint("Give it a policy first with: rcadm service-account update %s --policy FILE", accessKey)
+	default:
+		return err
+	}
 }
 
 // RetireServiceAccount ends a key's life after grace, unless it ends sooner, and returns when. Zero removes the key.
