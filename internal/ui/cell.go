@@ -94,11 +94,13 @@ func (s stream) tint(text string, tone Tone) string {
 	return tone.style().Render(text)
 }
 
-// harmless spells out the characters that could move the cursor, break a row or reorder text.
+// dangerous picks the characters that could move the cursor, break a row or reorder text.
+func dangerous(r rune) bool {
+	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
+// harmless spells out the dangerous characters.
 func harmless(text string) string {
-	dangerous := func(r rune) bool {
-		return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
-	}
 	text = strings.ToValidUTF8(text, "\uFFFD")
 	if !strings.ContainsFunc(text, dangerous) {
 		return text

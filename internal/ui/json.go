@@ -5,14 +5,40 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"unicode/utf8"
 
 	"github.com/itchyny/gojq"
 
 	"github.com/rcadm/rcadm/pkg/iam"
 )
 
-func encodeJSON(out io.Writer, value any) error {
-	encoder := json.NewEncoder(out)
+// escapingWriter gives JSON's own escapes to the dangerous characters that its encoders leave raw, which can only
+// stand in strings. Each write must be whole characters.
+type escapingWriter struct{ out io.Writer }
+
+func (w escapingWriter) Write(encoded []byte) (int, error) {
+	escaped := make([]byte, 0, len(encoded))
+	for _, r := range string(encoded) {
+		if r != '\n' && dangerous(r) {
+			escaped = fmt.Appendf(escaped, `\u%04x`, r)
+		} else {
+			escaped = utf8.AppendRune(escaped, r)
+		}
+	}
+	_, err := w.out.Write(escaped)
+	return len(encoded), err
+}
+
+// forJSON returns where to write encoded JSON.
+func (s stream) forJSON() io.Writer {
+	if s.width == 0 {
+		return s
+	}
+	return escapingWriter{s}
+}
+
+func encodeJSON(out stream, value any) error {
+	encoder := json.NewEncoder(out.forJSON())
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(value)
@@ -42,7 +68,7 @@ func (p *Printer) printJSON(ctx context.Context, result any) error {
 			if err != nil {
 				return err
 			}
-			fmt.Fprintf(p.out, "%s\n", compact)
+			fmt.Fprintf(p.out.forJSON(), "%s\n", compact)
 		}
 	}
 	return nil

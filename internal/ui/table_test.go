@@ -2,6 +2,7 @@ package ui
 
 import (
 	"bytes"
+	"encoding/json"
 	"strings"
 	"testing"
 
@@ -52,5 +53,18 @@ func TestTextCannotControlTheTerminal(t *testing.T) {
 		if strings.Count(screen, `a\x1b[2J\nb\u202ec`+"\uFFFD"+`\td`) != 3 {
 			t.Errorf("at %d columns: %q", width, screen)
 		}
+	}
+}
+
+func TestJSONCannotSteerATerminal(t *testing.T) {
+	const text = "a\u009b2J\u202eb\x7f\nデータ"
+	encoded, err := json.Marshal([]string{text})
+	if err != nil {
+		t.Fatal(err)
+	}
+	screen := onTerminal(t, 80, false, func(p *Printer) { p.Document(json.RawMessage(encoded)) })
+	var read []string
+	if err := json.Unmarshal([]byte(screen), &read); err != nil || read[0] != text || strings.ContainsAny(screen, "\u009b\u202e\x7f") {
+		t.Errorf("%v: %q", err, screen)
 	}
 }
