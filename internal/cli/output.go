@@ -94,6 +94,17 @@ func (o *credentialOutput) reserve(known secretfile.Credentials) (err error) {
 	return err
 }
 
+// lost reports whether delivered credentials reached neither their file nor stdout.
+func (o *credentialOutput) lost() bool { return !o.saved && o.app.ui.Raw(nil) != nil }
+
+// withdrawn explains the failure to deliver a generated secret, given how the removal of its owner went.
+func withdrawn(failure, removal error, noun, name string) error {
+	if removal != nil {
+		return iam.AsError(failure).WithHint("The secret is lost. Remove what it belongs to with: rcadm %s remove %s", noun, name)
+	}
+	return iam.AsError(failure).WithHint("The secret was lost, so the %s %s has been removed again.", noun, name)
+}
+
 // delivery is credentials in each of the forms that a command can give them.
 type delivery[Result any] struct {
 	credentials secretfile.Credentials

@@ -72,7 +72,9 @@ The key has its user's rights, as they are at each request. --policy narrows the
 		if err != nil {
 			return err
 		}
-		return deliver(context.WithoutCancel(ctx), output, delivery[changedKey]{
+		ctx = context.WithoutCancel(ctx)
+		surviveClosedPipes()
+		err = deliver(ctx, output, delivery[changedKey]{
 			credentials: a.keyCredentials(admin, key),
 			result:      func(withSecrets bool) changedKey { return changedKey{key, secretIf(withSecrets, key.SecretKey), true} },
 			show: func(created changedKey) {
@@ -80,6 +82,10 @@ The key has its user's rights, as they are at each request. --policy narrows the
 				a.showNewKey(key, created.SecretKey)
 			},
 		})
+		if err != nil && wanted.SecretKey == "" && output.lost() {
+			return withdrawn(err, admin.RemoveServiceAccount(ctx, key.AccessKey), "service-account", key.AccessKey)
+		}
+		return err
 	})
 	return command
 }

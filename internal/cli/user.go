@@ -66,11 +66,17 @@ and keys stay. With no secret given that is exit 6, never a silent rotation.`,
 		}
 		// The user is saved, so its secret must get out even if a later step failed or was interrupted.
 		credentials.SecretKey = cmp.Or(added.SecretKey, wanted.SecretKey)
-		return cmp.Or(deliver(context.WithoutCancel(ctx), output, delivery[addedUser]{
+		ctx = context.WithoutCancel(ctx)
+		surviveClosedPipes()
+		undelivered := deliver(ctx, output, delivery[addedUser]{
 			credentials: credentials,
 			result:      func(withSecrets bool) addedUser { return addedUser{added, secretIf(withSecrets, added.SecretKey)} },
 			show:        a.showAddedUser,
-		}), err)
+		})
+		if undelivered != nil && added.Created && added.SecretKey != "" && output.lost() {
+			return withdrawn(undelivered, admin.RemoveUser(ctx, added.Name), "user", added.Name)
+		}
+		return cmp.Or(undelivered, err)
 	})
 	return command
 }
