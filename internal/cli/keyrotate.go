@@ -61,6 +61,9 @@ Whatever fails, the old key keeps working.`,
 			if err != nil && !output.saved {
 				return iam.AsError(err).WithHint("Any credentials that were printed have been withdrawn.")
 			}
+			if expiry == nil && key.Expiration != nil {
+				a.ui.Note("The successor keeps the old expiry, %s; --expiry gives another.", key.Expiration.Format(time.RFC3339))
+			}
 			return nil
 		}
 		oldEnds, err := admin.RotateServiceAccount(ctx, old, rotation)

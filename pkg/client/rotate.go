@@ -40,6 +40,12 @@ func (c *Client) RotateServiceAccount(ctx context.Context, accessKey string, rot
 		return nil, err
 	}
 
+	inherited := rotation.Expiration == nil && successor.Expiration != nil
+	if inherited && !successor.Expiration.After(time.Now().Add(rotation.Grace)) {
+		return nil, iam.Errorf(iam.InvalidInput, "the key %s ends at %s, within the grace period, and its successor would end with it", accessKey, old.Expiration.Format(time.RFC3339)).
+			WithHint("It may have been rotated already. To go on, give the successor an expiry with --expiry.")
+	}
+
 	// From here an interruption would strand a key, so the few steps that remain run to their end.
 	ctx = context.WithoutCancel(ctx)
 	if err = c.PutServiceAccount(ctx, successor); err != nil && !errors.Is(err, iam.ErrUnreachable) {
