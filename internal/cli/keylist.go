@@ -82,7 +82,7 @@ func (a *app) readKeys(ctx context.Context, admin *client.Client, user string, a
 func (a *app) showKeys(keys []iam.ServiceAccount) {
 	rows := make([][]ui.Cell, len(keys))
 	for i, key := range keys {
-		rows[i] = []ui.Cell{ui.Text(key.AccessKey), ui.Text(key.ParentUser), ui.Text(key.Name), ui.Status(key.Status), keyScope(key), a.ui.Expiry(key.Expiration)}
+		rows[i] = []ui.Cell{ui.Text(key.AccessKey), ui.Text(key.ParentUser), ui.Text(key.Name), ui.Status(key.Status), keyScope(key), a.ui.BriefExpiry(key.Expiration)}
 	}
-	a.ui.Table([]ui.Column{{Title: "Access key"}, {Title: "User"}, {Title: "Name"}, {Title: "Status"}, {Title: "Policy"}, {Title: "Expires", Wrap: true}}, rows)
+	a.ui.Table([]ui.Column{{Title: "Access key"}, {Title: "User"}, {Title: "Name"}, {Title: "Status"}, {Title: "Policy"}, {Title: "Expires"}}, rows)
 }

@@ -69,10 +69,10 @@ func (a *app) showBelongings(owned belongings) {
 		rows = append(rows, []ui.Cell{ui.Text(name), ui.Text(kind), ui.Text(detail), expiry})
 	}
 	for _, key := range owned.ServiceAccounts {
-		add(key.AccessKey, "key", strings.TrimSpace(key.Name+" "+key.Description), a.ui.Expiry(key.Expiration))
+		add(key.AccessKey, "key", strings.TrimSpace(key.Name+" "+key.Description), a.ui.BriefExpiry(key.Expiration))
 	}
 	for _, session := range owned.Sessions {
-		add(session.AccessKey, "session", "", a.ui.Expiry(&session.Expiration))
+		add(session.AccessKey, "session", "", a.ui.BriefExpiry(&session.Expiration))
 	}
 	for _, group := range owned.Groups {
 		add(group, "membership", "", ui.Cell{})

@@ -85,6 +85,16 @@ func (p *Printer) Expiry(expiration *time.Time) Cell {
 	}
 }
 
+// BriefExpiry is Expiry for a wide table: a terminal of ordinary width gets only the time left.
+func (p *Printer) BriefExpiry(expiration *time.Time) Cell {
+	const roomy = 100
+	cell := p.Expiry(expiration)
+	if _, left, both := strings.Cut(cell.Text, "("); both && p.out.width < roomy {
+		cell.Text = strings.TrimSuffix(left, ")")
+	}
+	return cell
+}
+
 func (s stream) paint(cell Cell) string { return s.tint(harmless(cell.Text), cell.Tone) }
 
 func (s stream) tint(text string, tone Tone) string {

@@ -16,6 +16,8 @@ const (
 	narrowestWrap = 14
 	// cellOverhead is a border and two spaces of padding.
 	cellOverhead = 3
+	// plainGap is the space between columns that have no frame.
+	plainGap = 2
 	// framedRows is the most rows that are worth a frame. Beyond that nobody reads it whole, and drawing it is slow.
 	framedRows = 500
 )
@@ -27,7 +29,7 @@ type Column struct {
 	Wrap bool
 }
 
-// Table shows rows: framed on a terminal, as one block a row if the terminal is too narrow, and plain in a pipe.
+// Table shows rows, plain in a pipe. A terminal gets the first that fits: framed, plain, or one block a row.
 func (p *Printer) Table(columns []Column, rows [][]Cell) {
 	switch {
 	case p.options.Quiet:
@@ -39,8 +41,11 @@ func (p *Printer) Table(columns []Column, rows [][]Cell) {
 	case len(rows) == 0:
 		p.Note("None.")
 	default:
-		if widths, fits := fitColumns(columns, rows, p.out.width); fits {
+		natural := naturalWidths(columns, rows, p.out.width)
+		if widths, fits := fitColumns(columns, natural, p.out.width); fits {
 			p.framedTable(columns, rows, widths)
+		} else if total(natural, plainGap)-plainGap < p.out.width {
+			p.plainTable(columns, rows)
 		} else {
 			p.stackedTable(columns, rows)
 		}
@@ -56,7 +61,7 @@ func orDash(cell Cell) Cell {
 }
 
 func (p *Printer) plainTable(columns []Column, rows [][]Cell) {
-	aligned := tabwriter.NewWriter(p.out, 0, 0, 2, ' ', 0)
+	aligned := tabwriter.NewWriter(p.out, 0, 0, plainGap, ' ', 0)
 	texts := make([]string, len(columns))
 	for i, column := range columns {
 		texts[i] = strings.ToUpper(column.Title)
@@ -71,18 +76,29 @@ func (p *Printer) plainTable(columns []Column, rows [][]Cell) {
 	_ = aligned.Flush() // Print reports a failed write.
 }
 
-// fitColumns narrows the widest wrapping column until the table fits.
-func fitColumns(columns []Column, rows [][]Cell, available int) (widths []int, fits bool) {
-	widths = make([]int, len(columns))
-	total := 1
+// naturalWidths returns each column's width if nothing wraps, up to what is available.
+func naturalWidths(columns []Column, rows [][]Cell, available int) []int {
+	widths := make([]int, len(columns))
 	for i, column := range columns {
 		widths[i] = len(column.Title)
 		for _, row := range rows {
 			widths[i] = max(widths[i], min(lipgloss.Width(orDash(row[i]).Text), available))
 		}
-		total += widths[i] + cellOverhead
 	}
-	for ; total > available; total-- {
+	return widths
+}
+
+func total(widths []int, overhead int) (sum int) {
+	for _, width := range widths {
+		sum += width + overhead
+	}
+	return sum
+}
+
+// fitColumns narrows the widest wrapping column until the framed table fits.
+func fitColumns(columns []Column, natural []int, available int) (widths []int, fits bool) {
+	widths = slices.Clone(natural)
+	for total(widths, cellOverhead) >= available {
 		widest := -1
 		for i, column := range columns {
 			if column.Wrap && widths[i] > max(narrowestWrap, len(column.Title)) && (widest < 0 || widths[i] > widths[widest]) {

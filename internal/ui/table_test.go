@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+	"time"
 
 	"charm.land/lipgloss/v2"
 )
@@ -38,6 +39,19 @@ func TestTablesFitAndNeverCutAKey(t *testing.T) {
 		}
 		if coloured := strings.Contains(screen, "\x1b["); coloured != (width%2 == 0) {
 			t.Fatalf("at %d columns, coloured is %v", width, coloured)
+		}
+	}
+}
+
+func TestKeysStayATableAtEightyColumns(t *testing.T) {
+	columns := []Column{{Title: "Access key"}, {Title: "User"}, {Title: "Name"}, {Title: "Status"}, {Title: "Policy"}, {Title: "Expires"}}
+	ends := time.Now().Add(90*24*time.Hour + time.Hour)
+	for user, framed := range map[string]bool{"spark": true, "data-platform": false} {
+		screen := onTerminal(t, 80, false, func(p *Printer) {
+			p.Table(columns, [][]Cell{{Text("WKBDBJXNVWFJXV6V3YBB"), Text(user), Text("dashboards"), Text("disabled"), Text("inherited"), p.BriefExpiry(&ends)}})
+		})
+		if lipgloss.Width(screen) > 80 || !strings.Contains(screen, "ACCESS KEY") || !strings.Contains(screen, " in 90d") || strings.Contains(screen, "╭") != framed {
+			t.Errorf("for %s:\n%s", user, screen)
 		}
 	}
 }
