@@ -97,7 +97,8 @@ func (a *app) showField(field plan.Field, updated bool) {
 	case field.Name == plan.FieldStatements || field.Name == plan.FieldKeyPolicy:
 		a.ui.Line(label)
 		for _, statement := range signed {
-			a.ui.Line(ui.Text(indent+" "), statement)
+			statement.Text = strings.TrimPrefix(statement.Text, " ")
+			a.ui.Indented(indent+"  ", statement)
 		}
 	case !updated:
 		a.ui.Line(label, ui.Text(" "+strings.Join(field.Added, ", ")))

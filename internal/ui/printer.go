@@ -115,13 +115,13 @@ func (p *Printer) Done(changed bool, format string, args ...any) {
 			mark = Cell{"✓ ", Good}
 		}
 	}
-	p.Line(mark, Text(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(p.out, p.out.message(mark, Text(fmt.Sprintf(format, args...))))
 }
 
 // Note tells people something beside the result. JSON output goes without.
 func (p *Printer) Note(format string, args ...any) {
 	if !p.options.Quiet && !p.options.JSON {
-		p.aside(Cell{fmt.Sprintf(format, args...), Muted})
+		p.aside(Cell{}, Cell{fmt.Sprintf(format, args...), Muted})
 	}
 }
 
@@ -145,15 +145,11 @@ func (p *Printer) Error(failure *iam.Error) {
 		label = Text("  ")
 	}
 	for line := range strings.Lines(failure.Hint) {
-		p.aside(Cell{"  " + strings.TrimSuffix(line, "\n"), Muted})
+		p.aside(Text("  "), Cell{strings.TrimSuffix(line, "\n"), Muted})
 	}
 }
 
-func (p *Printer) aside(cells ...Cell) {
+func (p *Printer) aside(mark, sentence Cell) {
 	_ = p.buffer.Flush() // It keeps the two streams in order; Print reports a failure.
-	var line strings.Builder
-	for _, cell := range cells {
-		line.WriteString(p.err.paint(cell))
-	}
-	fmt.Fprintln(p.err, line.String())
+	fmt.Fprintln(p.err, p.err.message(mark, sentence))
 }

@@ -34,15 +34,16 @@ func (b *Progress) Update(done, total int) {
 		return
 	}
 	const longestBar = 40
-	counts := fmt.Sprintf(" %d/%d", done, total)
+	// One change can take several steps, so a count of them would match nothing that the user was shown.
+	percentage := fmt.Sprintf(" %3d%%", 100*done/total)
 	// The last column stays free, since some terminals wrap as soon as it is written.
-	length := min(longestBar, b.out.width-len(b.label)-len(fmt.Sprintf("  %d/%[1]d ", total)))
+	length := min(longestBar, b.out.width-len(b.label)-len(percentage)-len("  "))
 	if length < 0 {
 		return
 	}
 	filled := length * done / total
-	fmt.Fprint(b.out, "\r", b.label, " ", b.out.tint(strings.Repeat("█", filled), Good), b.out.tint(strings.Repeat("░", length-filled), Muted), counts)
-	b.nextDraw, b.drawn = time.Now().Add(redrawInterval), len(b.label)+1+length+len(counts)
+	fmt.Fprint(b.out, "\r", b.label, " ", b.out.tint(strings.Repeat("█", filled), Good), b.out.tint(strings.Repeat("░", length-filled), Muted), percentage)
+	b.nextDraw, b.drawn = time.Now().Add(redrawInterval), len(b.label)+1+length+len(percentage)
 }
 
 // Clear wipes the bar.

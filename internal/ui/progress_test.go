@@ -8,7 +8,7 @@ import (
 )
 
 func TestProgressFitsTheTerminalAndStaysOutOfPipes(t *testing.T) {
-	for width, want := range map[int]string{0: "", 10: "", 24: "Applying ██░░░░░░ 3/12", 200: "Applying " + strings.Repeat("█", 10) + strings.Repeat("░", 30) + " 3/12"} {
+	for width, want := range map[int]string{0: "", 10: "", 24: "Applying ██░░░░░░░  25%", 200: "Applying " + strings.Repeat("█", 10) + strings.Repeat("░", 30) + "  25%"} {
 		var screen strings.Builder
 		printer := NewPrinter(&screen, &screen)
 		printer.err.width = width
