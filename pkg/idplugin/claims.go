@@ -53,7 +53,7 @@ func judgeClaims(raw json.RawMessage, identity Identity) checklist.List {
 	}
 	grants := checklist.Passed("claims", "none looks like a grant")
 	if names := among("groups", "policies", "policy", "roles"); names != "" {
-		grants = checklist.Warned(grants.Name, "%s grant nothing: every session gets the role's policies", names).
+		grants = checklist.Warned(grants.Name, "claims such as %s grant nothing: every session gets the role's policies", names).
 			WithFix(`To tell users apart, test "jwt:groups" in a Condition of the role's policy.`)
 	}
 	findings := checklist.List{reserved, grants}

@@ -116,6 +116,8 @@ func (d *diagnosis) checkAnyToken(ctx context.Context) checklist.Check {
 		return checklist.Failed(name, "given a made-up token, %v", err).WithFix("%s", refusalFix)
 	case Judge(reply).Identity != nil:
 		return checklist.Failed(name, "the plugin accepts any token: a made-up one signs in").WithFix("%s", refusalFix)
+	case reply.Status == http.StatusOK:
+		return checklist.Warned(name, "a made-up token gets 200, and may sign in once the reply is well formed").WithFix("%s", refusalFix)
 	default:
 		return checklist.Passed(name, "a made-up token does not sign in")
 	}

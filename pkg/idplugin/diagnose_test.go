@@ -76,6 +76,7 @@ func TestDiagnose(t *testing.T) {
 		"sound":              {guarded(alice), ""},
 		"accepts anything":   {except(bad, admit), "fail bad-token: signs in"},
 		"accepts odd tokens": {except(func(_ *http.Request, token string) bool { return strings.Contains(token, "%") }, admit), "fail any-token: any token"},
+		"garbles odd tokens": {except(func(_ *http.Request, token string) bool { return strings.Contains(token, "%") }, answering(200, `{"user":"bob"}`)), "warn any-token: gets 200"},
 		"refuses with 401":   {except(bad, answering(401, `{"reason":"no"}`)), "fail bad-token: 401"},
 		"refuses with 200":   {except(bad, answering(200, `{"ok":false}`)), "fail bad-token: gets 200"},
 		"refuses in silence": {except(bad, answering(403, "")), "fail bad-token: empty"},

@@ -186,7 +186,7 @@ func rename(name, field string) string { return "Rename " + quote(name) + " to "
 
 func missing(check, field, example string, names []string) checklist.Check {
 	if i := slices.IndexFunc(names, func(name string) bool { return !strings.EqualFold(name, field) && intendedField(name) == field }); i >= 0 {
-		return checklist.Failed(check, "%q is missing; did you mean it by %s?", field, quote(names[i])).WithFix("%s", rename(names[i], field))
+		return checklist.Failed(check, "%q is missing; %s looks like a misspelling of it", field, quote(names[i])).WithFix("%s", rename(names[i], field))
 	}
 	return checklist.Failed(check, "%q is missing", field).WithFix("Add %q: %s.", field, example)
 }

@@ -66,7 +66,7 @@ func replyCases() []replyCase {
 		{name: "claims nested", status: 200, body: identityWith(`{"org":{"id":[1,2]}}`), want: signedIn},
 		{name: "claims as text", status: 200, body: identityWith(`"a=b"`), want: broken, finding: "fail claims: not an object"},
 		{name: "reserved", status: 200, body: identityWith(`{"exp":1,"sub":"root","parent":"root","roleArn":"x","accessKey":"y"}`), want: signedIn, finding: "warn reserved-claims: accessKey, exp, parent, roleArn, sub"},
-		{name: "grants", status: 200, body: identityWith(`{"groups":["consoleAdmin"],"policy":"consoleAdmin"}`), want: signedIn, finding: "warn claims: groups, policy grant nothing"},
+		{name: "grants", status: 200, body: identityWith(`{"groups":["consoleAdmin"],"policy":"consoleAdmin"}`), want: signedIn, finding: "warn claims: such as groups, policy grant nothing"},
 		{name: "session policy", status: 200, body: identityWith(`{"sessionPolicy":"` + base64.StdEncoding.EncodeToString([]byte(readOnlyPolicy)) + `"}`), want: signedIn},
 		{name: "session policy in clear", status: 200, body: identityWith(`{"sessionPolicy":` + readOnlyPolicy + `}`), want: broken, finding: "fail session-policy: base64", laxMinIO: true},
 		{name: "empty", status: 200, want: broken, finding: "fail reply: empty"},
