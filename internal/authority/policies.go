@@ -3,12 +3,12 @@ package authority
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
 )
@@ -66,15 +66,13 @@ func (a *Authority) RemovePolicy(ctx context.Context, caller *Caller, name strin
 // listed names the first few things of one kind, or returns "" for none.
 func listed(kind string, names []string) string {
 	const most = 10
-	switch {
-	case len(names) == 0:
+	switch len(names) {
+	case 0:
 		return ""
-	case len(names) == 1:
+	case 1:
 		return kind + " " + names[0]
-	case len(names) <= most:
-		return kind + "s " + strings.Join(names, ", ")
 	default:
-		return fmt.Sprintf("%s and %d more", listed(kind, names[:most]), len(names)-most)
+		return kind + "s " + phrase.Some(names, most)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/internal/plan"
 	"github.com/rcadm/rcadm/internal/ui"
 	"github.com/rcadm/rcadm/pkg/iam"
@@ -90,7 +91,7 @@ func (a *app) approve(ctx context.Context, planned *plan.Plan, ask bool) error {
 	if !ask {
 		return nil
 	}
-	question := fmt.Sprintf("--prune would delete %s", count(set.Summary.Delete, "thing"))
+	question := fmt.Sprintf("--prune would delete %s", phrase.Count(set.Summary.Delete, "thing"))
 	if a.ui.JSON() || !a.canAsk() {
 		// Flushing shows the plan even though the command now fails.
 		return cmp.Or(a.ui.Raw(nil), error(iam.Errorf(iam.InvalidInput, "%s, so nothing was changed", question).WithHint("Pass --yes to go ahead.")))
@@ -117,7 +118,7 @@ func (a *app) carryOut(ctx context.Context, planned *plan.Plan) (applied, error)
 	failure := iam.AsError(err)
 	hint := "Run it again to finish."
 	if len(result.Held) > 0 {
-		hint += fmt.Sprintf(" Until then %s, such as %s, will have no access.", count(len(result.Held), "user"), result.Held[0])
+		hint += fmt.Sprintf(" Until then %s, such as %s, will have no access.", phrase.Count(len(result.Held), "user"), result.Held[0])
 	}
 	return outcome, failure.WithHint("%s", strings.TrimSpace(failure.Hint+"\n"+hint))
 }

@@ -121,11 +121,3 @@ func (a *app) reportRemoval(ctx context.Context, what string, result removal, if
 }
 
 const ifExistsUsage = "succeed if there is nothing to remove"
-
-// count spells a number of things whose plural takes an s.
-func count(number int, thing string) string {
-	if number == 1 {
-		return "1 " + thing
-	}
-	return fmt.Sprintf("%d %ss", number, thing)
-}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rcadm/rcadm/internal/manifest"
+	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/internal/plan"
 	"github.com/rcadm/rcadm/internal/secretfile"
 	"github.com/rcadm/rcadm/pkg/client"
@@ -91,7 +92,7 @@ func (a *app) exportManifest(ctx context.Context, admin *client.Client, allowCle
 	}
 	exported, orphans := manifest.Export(plan.Lasting(snapshot.State, time.Now()))
 	if len(orphans) > 0 {
-		a.ui.Warn("a manifest holds only the keys of users, so it leaves out %s of root or federated users, such as %s", count(len(orphans), "key"), orphans[0].AccessKey)
+		a.ui.Warn("a manifest holds only the keys of users, so it leaves out %s of root or federated users, such as %s", phrase.Count(len(orphans), "key"), orphans[0].AccessKey)
 	}
 	if !a.ui.JSON() {
 		return exported.YAML()

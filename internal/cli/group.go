@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/internal/ui"
 	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
@@ -40,7 +41,7 @@ func (a *app) changeMembers(change membershipChange) func(*cobra.Command, []stri
 			if changed {
 				verb = "now has"
 			}
-			a.ui.Done(changed, "The group %s %s %s.", group.Name, verb, count(len(group.Members), "member"))
+			a.ui.Done(changed, "The group %s %s %s.", group.Name, verb, phrase.Count(len(group.Members), "member"))
 		})
 	})
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/rcadm/rcadm/internal/explain"
 	"github.com/rcadm/rcadm/internal/manifest"
+	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/internal/ui"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
@@ -120,7 +121,7 @@ func (a *app) showLint(report lintReport, files int) {
 		}
 		a.ui.Line(cells...)
 	}
-	a.ui.Note("%s and %s in %s.", count(report.Errors, "error"), count(report.Warnings, "warning"), count(files, "file"))
+	a.ui.Note("%s and %s in %s.", phrase.Count(report.Errors, "error"), phrase.Count(report.Warnings, "warning"), phrase.Count(files, "file"))
 }
 
 func (a *app) policyTestCommand() *cobra.Command {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/internal/secretfile"
 	"github.com/rcadm/rcadm/internal/textfile"
 	"github.com/rcadm/rcadm/internal/wire"
@@ -198,6 +199,6 @@ func (a *app) restore(ctx context.Context, path string) error {
 	}{restored, true}
 	return a.ui.Print(ctx, result, func() {
 		a.ui.Done(true, "Restored %s and %s, with their groups, policies, sessions and settings.",
-			count(restored.Users, "user"), count(restored.ServiceAccounts, "service account"))
+			phrase.Count(restored.Users, "user"), phrase.Count(restored.ServiceAccounts, "service account"))
 	})
 }

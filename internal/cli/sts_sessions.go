@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rcadm/rcadm/internal/openid"
+	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/internal/sessioncache"
 	"github.com/rcadm/rcadm/internal/ui"
 	"github.com/rcadm/rcadm/pkg/client"
@@ -99,7 +100,7 @@ func (a *app) sessionRevokeCommand() *cobra.Command {
 			}{user, len(sessions), len(sessions) > 0}
 			return a.ui.Print(ctx, result, func() {
 				if result.Changed {
-					a.ui.Done(true, "Revoked %s of %s.", count(len(sessions), "session"), user)
+					a.ui.Done(true, "Revoked %s of %s.", phrase.Count(len(sessions), "session"), user)
 				} else {
 					// MinIO revokes federated sessions that it does not list, so "had none" could be untrue.
 					a.ui.Done(false, "%s has no sessions now; the server listed none.", user)

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rcadm/rcadm/internal/config"
+	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/internal/plan"
 	"github.com/rcadm/rcadm/internal/ui"
 	"github.com/rcadm/rcadm/internal/wire"
@@ -239,9 +240,9 @@ func (a *app) copyTo(ctx context.Context, target *client.Client, source plan.Sou
 		a.showOutcome(outcome)
 		if proof := result.Verified; proof != nil {
 			a.ui.Done(true, "Verified equal on the target: %s, %s, %s and the policies (%d).",
-				count(proof.Users, "user"), count(proof.Groups, "group"), count(proof.ServiceAccounts, "key"), proof.Policies)
+				phrase.Count(proof.Users, "user"), phrase.Count(proof.Groups, "group"), phrase.Count(proof.ServiceAccounts, "key"), proof.Policies)
 			if proof.UnprovedSecrets > 0 {
-				a.ui.Line(ui.Cell{Text: fmt.Sprintf("Not verified: %s of disabled users or keys, which cannot sign in.", count(proof.UnprovedSecrets, "secret")), Tone: ui.Caution})
+				a.ui.Line(ui.Cell{Text: fmt.Sprintf("Not verified: %s of disabled users or keys, which cannot sign in.", phrase.Count(proof.UnprovedSecrets, "secret")), Tone: ui.Caution})
 			}
 		}
 	}))

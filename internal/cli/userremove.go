@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/internal/ui"
 	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
@@ -63,7 +64,7 @@ func belongingsOf(ctx context.Context, admin *client.Client, name string) (belon
 
 func (a *app) showBelongings(owned belongings) {
 	a.ui.Done(false, "Removing the user %s would end %s, %s and %s.", owned.Name,
-		count(len(owned.ServiceAccounts), "key"), count(len(owned.Sessions), "session"), count(len(owned.Groups), "membership"))
+		phrase.Count(len(owned.ServiceAccounts), "key"), phrase.Count(len(owned.Sessions), "session"), phrase.Count(len(owned.Groups), "membership"))
 	var rows [][]ui.Cell
 	add := func(name, kind, detail string, expiry ui.Cell) {
 		rows = append(rows, []ui.Cell{ui.Text(name), ui.Text(kind), ui.Text(detail), expiry})

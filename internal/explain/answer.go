@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
 )
@@ -292,9 +293,5 @@ func quoted(values []string) []string {
 
 func someOf(items []string) string {
 	const shown = 4
-	items = iam.NameSet(items)
-	if len(items) <= shown {
-		return strings.Join(items, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
+	return phrase.Some(iam.NameSet(items), shown)
 }

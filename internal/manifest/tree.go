@@ -11,8 +11,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/rcadm/rcadm/internal/phrase"
 )
 
 // tree reads YAML nodes. It works on their text, never on their resolved type, so 007, 1e3 and no stay names.
@@ -172,11 +173,8 @@ func (t *tree) fields(node *yaml.Node, what string, known ...string) []member {
 }
 
 func suggest(name string, known []string) string {
-	const longestField, mostEdits = 32, 2
-	for _, candidate := range known {
-		if len(name) <= longestField && levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate)) <= mostEdits {
-			return fmt.Sprintf("did you mean %q?", candidate)
-		}
+	if meant := phrase.Nearest(name, known); meant != "" {
+		return fmt.Sprintf("did you mean %q?", meant)
 	}
 	return "it takes " + strings.Join(known, ", ")
 }

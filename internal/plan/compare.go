@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
@@ -76,7 +77,7 @@ func (c *Copy) Verify(ctx context.Context) (*Proof, error) {
 		}
 	}
 	if len(unequal) > 0 {
-		return nil, iam.Errorf(iam.Failed, "the target accepted the copy, but now differs in %s", listed(unequal)).WithHint("See how with --dry-run.")
+		return nil, iam.Errorf(iam.Failed, "the target accepted the copy, but now differs in %s", phrase.Some(unequal, namesShown)).WithHint("See how with --dry-run.")
 	}
 	proof := &Proof{len(c.source.Policies), len(c.source.Groups), len(c.source.Users), len(c.source.ServiceAccounts), 0}
 	for accessKey := range secrets {

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/rcadm/rcadm/internal/manifest"
+	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
@@ -62,7 +63,7 @@ func ForCopy(ctx context.Context, target *client.Client, source Source, options 
 		c.notef("expired keys are not copied: %d", count)
 	}
 	if len(source.Undefined) > 0 {
-		c.notef("the policies of LDAP and OpenID identities, and of names that the source does not define, are not copied: %s", listed(source.Undefined))
+		c.notef("the policies of LDAP and OpenID identities, and of names that the source does not define, are not copied: %s", phrase.Some(source.Undefined, namesShown))
 	}
 	// What is left out must not be pruned either.
 	named := subjectsOf(c.source)

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
@@ -94,6 +94,9 @@ func newPlan(server *Server, options Options) *Plan {
 	return &Plan{Notes: []string{}, options: options, server: server, desired: settled(server.State), retirements: map[string]time.Duration{}}
 }
 
+// namesShown is how many names a note or an error lists.
+const namesShown = 5
+
 func (p *Plan) notef(format string, args ...any) {
 	p.Notes = append(p.Notes, fmt.Sprintf(format, args...))
 }
@@ -138,18 +141,9 @@ func (p *Plan) checkOrder() error {
 		return iam.Errorf(iam.Conflict, "the rights of %s cannot be changed safely while it makes the changes", caller.User).
 			WithHint("Run it as root or as another administrator, or change one of its policies at a time.")
 	case len(held) > 0:
-		p.notef("access pauses during the run for %s, since any order of steps might otherwise grant too much", listed(held))
+		p.notef("access pauses during the run for %s, since any order of steps might otherwise grant too much", phrase.Some(held, namesShown))
 	}
 	return nil
-}
-
-// listed names things in a message, which stays short however many there are.
-func listed(names []string) string {
-	const shown = 5
-	if len(names) <= shown {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }
 
 // prune deletes from the desired state what is not wanted, except built-in policies, the caller,

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/rcadm/rcadm/internal/manifest"
+	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
 )
@@ -89,7 +90,7 @@ func (r *resolver) readSecrets(wanted *manifest.Manifest) {
 		}
 	}
 	if len(unread) > 0 {
-		r.notef("apply will need these secrets, which were not compared: %s", listed(unread))
+		r.notef("apply will need these secrets, which were not compared: %s", phrase.Some(unread, namesShown))
 	}
 }
 

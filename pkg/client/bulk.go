@@ -11,6 +11,7 @@ import (
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 
+	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/internal/wire"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
@@ -66,7 +67,7 @@ func (c *Client) Import(ctx context.Context, entries *iam.State, allowCleartext 
 		}
 	}
 	if len(failed) > 0 {
-		return iam.Errorf(iam.Failed, "the server did not import %s", someOf(failed))
+		return iam.Errorf(iam.Failed, "the server did not import %s", phrase.Some(failed, namesShown))
 	}
 	return nil
 }

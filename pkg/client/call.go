@@ -216,3 +216,6 @@ func named(what, name string) error {
 	}
 	return nil
 }
+
+// namesShown is how many names a message lists.
+const namesShown = 10

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/internal/wire"
 	"github.com/rcadm/rcadm/pkg/iam"
 )
@@ -170,7 +171,7 @@ func (c *Client) SetGroupStatus(ctx context.Context, name string, status iam.Sta
 func (c *Client) RemoveGroup(ctx context.Context, name string) error {
 	group, err := c.Group(ctx, name)
 	if err == nil && len(group.Members) > 0 {
-		err = iam.Errorf(iam.GroupNotEmpty, "the group %q still has members: %s", name, someOf(group.Members)).
+		err = iam.Errorf(iam.GroupNotEmpty, "the group %q still has members: %s", name, phrase.Some(group.Members, namesShown)).
 			WithHint("Take them out first with: rcadm group remove-members %s USER...", name)
 	}
 	if err != nil {

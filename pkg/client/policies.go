@@ -4,12 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"net/url"
 	"slices"
 	"strings"
 
+	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/internal/wire"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
@@ -124,10 +124,10 @@ func (c *Client) RemovePolicy(ctx context.Context, name string) error {
 	holders, lookupErr := c.PolicyHolders(ctx, name)
 	var parts []string
 	if len(holders.Users) > 0 {
-		parts = append(parts, "users "+someOf(holders.Users))
+		parts = append(parts, "users "+phrase.Some(holders.Users, namesShown))
 	}
 	if len(holders.Groups) > 0 {
-		parts = append(parts, "groups "+someOf(holders.Groups))
+		parts = append(parts, "groups "+phrase.Some(holders.Groups, namesShown))
 	}
 	if lookupErr != nil || len(parts) == 0 {
 		return err
@@ -202,13 +202,4 @@ func (c *Client) checkPoliciesExist(ctx context.Context, names []string) error {
 		_, err := c.Policy(ctx, name)
 		return unlessDenied(err)
 	})
-}
-
-// someOf lists names for a message, which stays short however many there are.
-func someOf(names []string) string {
-	const shown = 10
-	if len(names) <= shown {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }

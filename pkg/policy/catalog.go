@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/rcadm/rcadm/internal/phrase"
 )
 
 // The tables below are words separated by spaces, so that they cost nothing at start-up.
@@ -192,7 +194,7 @@ func SuggestAction(dialect Dialect, name string) string {
 	candidates := slices.DeleteFunc(strings.Fields(table), func(action string) bool {
 		return verbOf(name) != "" && verbOf(action) != "" && verbOf(name) != verbOf(action)
 	})
-	return nearest(name, candidates)
+	return phrase.Nearest(name, candidates)
 }
 
 func verbOf(action string) string {
@@ -254,7 +256,7 @@ func SuggestKey(dialect Dialect, name string) string {
 	if hasWord(keyTable(dialect), base) {
 		return canonicalKey(name)
 	}
-	if near := nearest(base, strings.Fields(keyTable(dialect))); near != "" {
+	if near := phrase.Nearest(base, strings.Fields(keyTable(dialect))); near != "" {
 		return near + name[len(base):]
 	}
 	return ""

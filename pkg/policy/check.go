@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/rcadm/rcadm/internal/phrase"
 )
 
 // Check returns a *Error if the server would refuse the document, or accept it and then grant more than it says
@@ -36,7 +38,7 @@ func checkGrammar(r *report, at place, s *Statement) {
 		r.fail(RuleStructure, at, "the statement has no Effect").suggest(`add "Effect": "Allow" or "Deny"`)
 	default:
 		r.fail(RuleStructure, at.in("Effect").at(0), `the effect must be "Allow" or "Deny", not %q`, s.Effect).
-			suggestName(nearest(string(s.Effect), []string{"Allow", "Deny"}))
+			suggestName(phrase.Nearest(string(s.Effect), []string{"Allow", "Deny"}))
 	}
 	switch {
 	case len(s.Actions) == 0 && len(s.NotActions) == 0:
@@ -65,7 +67,7 @@ func checkConditionGrammar(r *report, at place, c Condition) {
 	switch {
 	case op.kind == kindUnknown:
 		finding := r.fail(RuleCondition, at.ofOperator(c.Operator), "unknown condition operator %q", c.Operator)
-		if near := nearest(op.base, strings.Fields(operatorNames)); near != "" {
+		if near := phrase.Nearest(op.base, strings.Fields(operatorNames)); near != "" {
 			finding.suggestName(strings.Replace(c.Operator, op.base, near, 1))
 		}
 	case len(c.Values) == 0 && op.kind == kindAddress:
@@ -300,7 +302,7 @@ func (c serverCheck) checkVariables(text entry) {
 			if !isVariable(Bundled, name) && !isVariable(RustFS, name) {
 				finding.Message = fmt.Sprintf("unknown variable %q", asVariable(name))
 			}
-			finding.suggestName(asVariable(nearest(name, strings.Fields(variableTable(c.dialect)))))
+			finding.suggestName(asVariable(phrase.Nearest(name, strings.Fields(variableTable(c.dialect)))))
 		} else if c.dialect == RustFS && name == "aws:userid" {
 			c.add(severity, RuleVariable, text.at, "RustFS replaces ${aws:userid} for keys and sessions, but not for users").suggestName("${aws:username}")
 		}

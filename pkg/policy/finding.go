@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/agnivade/levenshtein"
 )
 
 // Severity says whether a finding must be fixed.
@@ -156,18 +154,3 @@ func (f *Finding) suggestName(name string) *Finding {
 }
 
 func (f *Finding) leaveToServer() { f.negotiable = true }
-
-// nearest returns the candidate that word is most likely a misspelling of, or "".
-func nearest(word string, candidates []string) string {
-	best, bestDistance := "", 3
-	word = strings.ToLower(word)
-	for _, candidate := range candidates {
-		if gap := len(candidate) - len(word); gap >= bestDistance || -gap >= bestDistance {
-			continue
-		}
-		if distance := levenshtein.ComputeDistance(word, strings.ToLower(candidate)); distance < min(bestDistance, len(candidate)) {
-			best, bestDistance = candidate, distance
-		}
-	}
-	return best
-}

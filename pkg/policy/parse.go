@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"unicode/utf8"
+
+	"github.com/rcadm/rcadm/internal/phrase"
 )
 
 // Parse reads a policy that a person wrote. It refuses whatever is a mistake on every server, with a *Error that
@@ -213,7 +215,7 @@ func (s *source) fields(object node, what string, known ...string) []node {
 			s.failAt(RuleField, member.nameOffset, "%s belongs in a bucket policy; here MinIO would ignore it, and RustFS refuses it", member.name).
 				suggest("remove it, and attach the policy to the user or group instead")
 		default:
-			meant := nearest(member.name, known)
+			meant := phrase.Nearest(member.name, known)
 			s.failAt(RuleField, member.nameOffset, "unknown field %q", member.name).suggestName(meant)
 			if meant != "" && !slices.Contains(taken, meant) {
 				member.name, taken = meant, append(taken, meant)
