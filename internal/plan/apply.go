@@ -10,9 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/rcadm/rcadm/internal/manifest"
+	"github.com/rcadm/rcadm/internal/parallel"
 	"github.com/rcadm/rcadm/internal/transport"
 	"github.com/rcadm/rcadm/pkg/iam"
 )
@@ -91,7 +90,7 @@ func (r *run) execute(ctx context.Context) error {
 			} else if len(batches) > 0 && len(batches[0]) > 1 {
 				limit = batchesInFlight
 			}
-			if err := atMost(ctx, limit, batches, func(batch []step) error { return r.runBatch(ctx, batch) }); err != nil {
+			if err := parallel.Each(ctx, limit, batches, func(ctx context.Context, _ int, batch []step) error { return r.runBatch(ctx, batch) }); err != nil {
 				return err
 			}
 		}
@@ -101,24 +100,7 @@ func (r *run) execute(ctx context.Context) error {
 
 // concurrently works on the items until one fails or ctx ends. What has started always finishes.
 func concurrently[Item any](ctx context.Context, items []Item, work func(Item) error) error {
-	return atMost(ctx, transport.Parallelism, items, work)
-}
-
-func atMost[Item any](ctx context.Context, limit int, items []Item, work func(Item) error) error {
-	running, failing := errgroup.WithContext(ctx)
-	running.SetLimit(limit)
-	for _, item := range items {
-		running.Go(func() error {
-			if failing.Err() != nil {
-				return failing.Err()
-			}
-			return work(item)
-		})
-		if failing.Err() != nil {
-			return cmp.Or(running.Wait(), ctx.Err())
-		}
-	}
-	return running.Wait()
+	return parallel.Each(ctx, transport.Parallelism, items, func(_ context.Context, _ int, item Item) error { return work(item) })
 }
 
 // subjects returns the things whose changes the step is a part of.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/netip"
 	"net/url"
 	"os"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/rcadm/rcadm/internal/loopback"
 	"github.com/rcadm/rcadm/pkg/iam"
 )
 
@@ -89,8 +89,7 @@ func parsePostgresURL(address string) (*pgxpool.Config, error) {
 func isRemote(config *pgconn.Config) bool {
 	for _, target := range append([]*pgconn.FallbackConfig{{Host: config.Host}}, config.Fallbacks...) {
 		network, _ := pgconn.NetworkAddress(target.Host, target.Port)
-		address, _ := netip.ParseAddr(target.Host)
-		if network != "unix" && target.Host != "localhost" && !address.IsLoopback() {
+		if network != "unix" && !loopback.Host(target.Host) {
 			return true
 		}
 	}

@@ -8,11 +8,11 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
 	"time"
 
+	"github.com/rcadm/rcadm/internal/loopback"
 	"github.com/rcadm/rcadm/pkg/iam"
 )
 
@@ -67,8 +67,7 @@ func (e *Endpoint) String() string { return e.base.String() }
 
 // Confidential reports whether nobody on the network can read the traffic: it is TLS, or stays on this machine.
 func (e *Endpoint) Confidential() bool {
-	address, err := netip.ParseAddr(e.base.Hostname())
-	return e.base.Scheme == "https" || e.base.Hostname() == "localhost" || err == nil && address.IsLoopback()
+	return e.base.Scheme == "https" || loopback.Host(e.base.Hostname())
 }
 
 // NewRequest returns a request for a path of the server.

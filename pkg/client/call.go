@@ -1,17 +1,19 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"net/http"
 	"net/url"
+	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"golang.org/x/sync/errgroup"
 
+	"github.com/rcadm/rcadm/internal/parallel"
 	"github.com/rcadm/rcadm/internal/transport"
 	"github.com/rcadm/rcadm/internal/wire"
 	"github.com/rcadm/rcadm/pkg/iam"
@@ -165,40 +167,20 @@ func (c *Client) failure(route wire.Route, credentials aws.Credentials, reply tr
 	}
 }
 
-// together runs independent steps at once, so that they cost one round trip, and returns the first listed that failed.
+// together runs a few independent steps at once, so that they cost one round trip, and returns the first listed that failed.
 func together(steps ...func() error) error {
 	failures := make([]error, len(steps))
-	var running errgroup.Group
-	running.SetLimit(transport.Parallelism)
+	var running sync.WaitGroup
 	for i, step := range steps {
-		running.Go(func() error {
-			failures[i] = step()
-			return nil
-		})
+		running.Go(func() { failures[i] = step() })
 	}
-	_ = running.Wait() // Failures are kept in order, so that the message does not depend on timing.
-	for _, err := range failures {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	running.Wait()
+	return cmp.Or(failures...)
 }
 
 // forEach visits the items concurrently, and stops at the first failure.
 func forEach[Item any](ctx context.Context, items []Item, visit func(ctx context.Context, i int, item Item) error) error {
-	running, visiting := errgroup.WithContext(ctx)
-	running.SetLimit(transport.Parallelism)
-	for i, item := range items {
-		if visiting.Err() != nil {
-			break
-		}
-		running.Go(func() error { return visit(visiting, i, item) })
-	}
-	if err := running.Wait(); err != nil {
-		return err
-	}
-	return ctx.Err()
+	return parallel.Each(ctx, transport.Parallelism, items, visit)
 }
 
 // unlessDenied drops the refusal of a courtesy check, which the caller may lack the right to make.

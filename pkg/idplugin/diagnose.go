@@ -5,9 +5,9 @@ import (
 	"context"
 	"crypto/rand"
 	"net/http"
-	"net/netip"
 	"time"
 
+	"github.com/rcadm/rcadm/internal/loopback"
 	"github.com/rcadm/rcadm/internal/redact"
 	"github.com/rcadm/rcadm/pkg/checklist"
 )
@@ -90,8 +90,7 @@ func (d *diagnosis) ask(ctx context.Context, webhook *Webhook, token string) (Re
 
 func (d *diagnosis) checkChannel() checklist.Check {
 	address := d.webhook.address
-	ip, _ := netip.ParseAddr(address.Hostname()) // A name is not a loopback address.
-	if address.Scheme == "https" || ip.IsLoopback() || address.Hostname() == "localhost" {
+	if address.Scheme == "https" || loopback.Host(address.Hostname()) {
 		return checklist.Passed("reachable", "%s answers", address.Host)
 	}
 	return checklist.Warned("reachable", "%s answers over plain HTTP, so tokens cross the network in clear", address.Host).WithFix("Serve the plugin over https.")
