@@ -79,7 +79,7 @@ func (r *records) removeGroup(name string) error {
 func (a *Authority) SetGroupStatus(ctx context.Context, caller *Caller, name string, status iam.Status) error {
 	return a.change(ctx, caller, about(name, statusDetail(status)), func(o operation) error {
 		group, missing := o.group(name)
-		if err := cmp.Or(o.require("admin:EnableGroup"), checkStatus(status), missing); err != nil {
+		if err := cmp.Or(o.require("admin:EnableGroup"), status.Check(), missing); err != nil {
 			return err
 		}
 		group.Status = status

@@ -131,7 +131,7 @@ func (c KeyChange) check(now time.Time) error {
 		secret = iam.CheckKeySecret(c.SecretKey)
 	}
 	if c.Status != "" {
-		status = checkStatus(c.Status)
+		status = c.Status.Check()
 	}
 	return cmp.Or(secret, status, iam.CheckKeyLabels(*cmp.Or(c.Name, new("")), *cmp.Or(c.Description, new(""))),
 		checkDocument(c.Policy, iam.MaxKeyPolicySize), iam.CheckExpiration(policy.Bundled, c.Expiration, now))

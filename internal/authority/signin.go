@@ -46,13 +46,10 @@ func (a *Authority) AssumeRoleWithWebIdentity(ctx context.Context, origin *Origi
 // signIn has identify say who is asking, with no transaction open while it waits for a peer. Identify may narrow the request.
 func (a *Authority) signIn(ctx context.Context, origin *Origin, request SignIn, identify func(context.Context, *SignIn) (Identity, error)) (SignedIn, error) {
 	var identity Identity
-	var err error
-	switch {
-	case request.Token == "":
+	err := iam.CheckTokenSize(request.Token)
+	if request.Token == "" {
 		err = iam.Errorf(iam.InvalidInput, "the token is missing")
-	case len(request.Token) > iam.MaxTokenSize:
-		err = iam.Errorf(iam.TooLarge, "the token is %d bytes long; the limit is %d", len(request.Token), iam.MaxTokenSize)
-	default:
+	} else if err == nil {
 		identity, err = identify(ctx, &request)
 	}
 	if err != nil {

@@ -128,7 +128,7 @@ func (o operation) importGroup(name string, group iam.Group) error {
 	before, err := o.group(name)
 	after := before
 	if group.Status != "" {
-		after.Status, err = group.Status, cmp.Or(iam.CheckGroupName(name), checkStatus(group.Status))
+		after.Status, err = group.Status, cmp.Or(iam.CheckGroupName(name), group.Status.Check())
 	}
 	if group.Policies != nil {
 		after.Policies = group.Policies

@@ -28,13 +28,6 @@ func checkUserName(name string) error {
 	return cmp.Or(iam.CheckUserName(name), checkNotFederated(name))
 }
 
-func checkStatus(status iam.Status) error {
-	if status != iam.Enabled && status != iam.Disabled {
-		return iam.Errorf(iam.InvalidInput, "the status is %.20q; it must be enabled or disabled", status)
-	}
-	return nil
-}
-
 func statusDetail(status iam.Status) slog.Attr { return slog.String("status", string(status)) }
 
 func (u userRecord) described(name string) iam.User {
@@ -77,7 +70,7 @@ func (a *Authority) ResetSecret(ctx context.Context, caller *Caller, name, secre
 
 // userWith applies the rules for setting a user's secret and status. It writes nothing.
 func (o operation) userWith(name, secret string, status iam.Status) (before, after userRecord, err error) {
-	if err := cmp.Or(checkUserName(name), iam.CheckUserSecret(secret), checkStatus(status)); err != nil {
+	if err := cmp.Or(checkUserName(name), iam.CheckUserSecret(secret), status.Check()); err != nil {
 		return before, after, err
 	}
 	before, exists := get[userRecord](o.records, kindUsers, name)
@@ -106,7 +99,7 @@ func (o operation) checkNotLockingOut(name string, status iam.Status) error {
 func (a *Authority) SetUserStatus(ctx context.Context, caller *Caller, name string, status iam.Status) error {
 	return a.change(ctx, caller, about(name, statusDetail(status)), func(o operation) error {
 		user, missing := o.user(name)
-		if err := cmp.Or(o.require("admin:EnableUser"), checkStatus(status), missing, o.checkNotLockingOut(name, status)); err != nil {
+		if err := cmp.Or(o.require("admin:EnableUser"), status.Check(), missing, o.checkNotLockingOut(name, status)); err != nil {
 			return err
 		}
 		user.Status = status

@@ -53,8 +53,9 @@ func (f *questionFlags) declare(command *cobra.Command) {
 func (f *questionFlags) question(args []string) (explain.Question, error) {
 	question := explain.Question{Action: args[0], Context: f.context, Self: f.self, Now: time.Now()}
 	if len(args) > 1 {
-		if question.Resource = args[1]; question.Resource == "" {
-			return question, iam.Errorf(iam.InvalidInput, "the resource is empty").WithHint("If it comes from a variable, check that the variable is set.")
+		question.Resource = args[1]
+		if err := iam.CheckGiven("resource", question.Resource); err != nil {
+			return question, err
 		}
 	}
 	if len(f.servers) > 1 || len(f.servers) == 1 && f.manifest == "" {

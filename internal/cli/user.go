@@ -88,10 +88,8 @@ func (a *app) givenSecret(argument []string, file string) (string, error) {
 		return a.readSecret("secret", file)
 	case file != "":
 		return "", iam.Errorf(iam.InvalidInput, "give the secret as an argument or with --secret-file, not both")
-	case argument[0] == "":
-		return "", iam.Errorf(iam.InvalidInput, "the secret is empty").WithHint("If it comes from a variable, check that the variable is set.")
 	default:
-		return argument[0], nil
+		return argument[0], iam.CheckGiven("secret", argument[0])
 	}
 }
 

@@ -22,8 +22,8 @@ type Token struct {
 
 // Parse reads a JWT without verifying it. The error does not quote the text.
 func Parse(raw string) (*Token, error) {
-	if len(raw) > iam.MaxTokenSize {
-		return nil, iam.Errorf(iam.TooLarge, "the token is %d bytes long; the limit is %d", len(raw), iam.MaxTokenSize)
+	if err := iam.CheckTokenSize(raw); err != nil {
+		return nil, err
 	}
 	// The AWS tools send a token file's final newline.
 	raw = strings.TrimSpace(raw)

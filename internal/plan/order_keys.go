@@ -52,16 +52,7 @@ func (s *schedule) orderKeys() map[string]keyWork {
 
 // canUpdate reports whether the server can edit the one key into the other; otherwise it must be made anew.
 func canUpdate(dialect policy.Dialect, before, after iam.ServiceAccount) bool {
-	switch {
-	case before.ParentUser != after.ParentUser:
-		return false
-	case dialect == policy.RustFS:
-		return before.Expiration == nil || after.Expiration != nil
-	case dialect == policy.MinIO:
-		return (before.Name == "" || after.Name != "") && (before.Description == "" || after.Description != "")
-	default:
-		return true
-	}
+	return before.ParentUser == after.ParentUser && iam.CheckKeyEdit(dialect, before, after) == nil
 }
 
 func (s *schedule) placeSwitches(switches []step, at phase) {

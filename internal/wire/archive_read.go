@@ -185,13 +185,6 @@ func (a *archiveReader) user(name string) iam.User {
 	return iam.User{Name: name, Groups: []string{}}
 }
 
-func checkStatus(status iam.Status) error {
-	if status != iam.Enabled && status != iam.Disabled {
-		return fmt.Errorf("the status %.20q is neither enabled nor disabled", status)
-	}
-	return nil
-}
-
 func (a *archiveReader) addPolicy(name string, text json.RawMessage) (err error) {
 	a.state.Policies[name], err = a.policy(text)
 	return err
@@ -211,7 +204,7 @@ func (a *archiveReader) addUser(name string, entry AddUserRequest) error {
 	user := a.user(name)
 	user.Status, user.SecretKey = entry.Status, entry.SecretKey
 	a.state.Users[name] = user
-	return checkStatus(entry.Status)
+	return entry.Status.Check()
 }
 
 func (a *archiveReader) addGroup(name string, entry archivedGroup) error {
@@ -219,7 +212,7 @@ func (a *archiveReader) addGroup(name string, entry archivedGroup) error {
 		return err
 	}
 	a.state.Groups[name] = iam.Group{Name: name, Status: entry.Status, Members: iam.NameSet(entry.Members)}
-	return checkStatus(entry.Status)
+	return entry.Status.Check()
 }
 
 func (a *archiveReader) attachments(entry archivedMapping) ([]string, error) {

@@ -191,13 +191,5 @@ func unlessDenied(err error) error {
 	return err
 }
 
-// named refuses an empty name, which several routes read as "the caller" or "everyone".
-func named(what, name string) error {
-	if name == "" {
-		return iam.Errorf(iam.InvalidInput, "the %s is empty", what).WithHint("If it comes from a variable, check that the variable is set.")
-	}
-	return nil
-}
-
 // namesShown is how many names a message lists.
 const namesShown = 10

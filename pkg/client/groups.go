@@ -13,7 +13,7 @@ import (
 
 // Group returns one group.
 func (c *Client) Group(ctx context.Context, name string) (iam.Group, error) {
-	if err := named("group name", name); err != nil {
+	if err := iam.CheckGiven("group name", name); err != nil {
 		return iam.Group{}, err
 	}
 	info, err := get(ctx, c, wire.GetGroup, url.Values{"group": {name}})
@@ -125,11 +125,11 @@ func (c *Client) RemoveMembers(ctx context.Context, name string, members ...stri
 }
 
 func (c *Client) updateMembers(ctx context.Context, name string, members []string, remove bool) error {
-	if err := named("group name", name); err != nil {
+	if err := iam.CheckGiven("group name", name); err != nil {
 		return err
 	}
 	for _, member := range members {
-		if err := named("user name", member); err != nil {
+		if err := iam.CheckGiven("user name", member); err != nil {
 			return err
 		}
 	}
@@ -154,7 +154,7 @@ func (c *Client) checkUsersExist(ctx context.Context, names []string) error {
 // SetGroupStatus enables or disables a group, and returns it.
 // The members of a disabled group lose all of their rights, those attached directly too.
 func (c *Client) SetGroupStatus(ctx context.Context, name string, status iam.Status) (group iam.Group, changed bool, err error) {
-	if err := checkStatus(status); err != nil {
+	if err := status.Check(); err != nil {
 		return iam.Group{}, false, err
 	}
 	if group, err = c.Group(ctx, name); err != nil || group.Status == status {

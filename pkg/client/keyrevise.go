@@ -15,7 +15,7 @@ import (
 // PutServiceAccount creates exactly this key, without looking at its parent first.
 func (c *Client) PutServiceAccount(ctx context.Context, key iam.ServiceAccount) error {
 	encodedPolicy, err := c.encodeKeyPolicy(ctx, key.Policy)
-	if err = cmp.Or(err, named("parent", key.ParentUser), named("access key", key.AccessKey), iam.CheckKeySecret(key.SecretKey)); err != nil {
+	if err = cmp.Or(err, iam.CheckGiven("parent", key.ParentUser), iam.CheckGiven("access key", key.AccessKey), iam.CheckKeySecret(key.SecretKey)); err != nil {
 		return err
 	}
 	if err := c.checkNoWiderThanCaller(ctx, key.Policy); err != nil {

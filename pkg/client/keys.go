@@ -44,7 +44,7 @@ func (c *Client) ServiceAccount(ctx context.Context, accessKey string) (iam.Serv
 }
 
 func (c *Client) keyInfo(ctx context.Context, accessKey string) (wire.KeyInfo, error) {
-	if err := named("access key", accessKey); err != nil {
+	if err := iam.CheckGiven("access key", accessKey); err != nil {
 		return wire.KeyInfo{}, err
 	}
 	info, err := get(ctx, c, wire.GetServiceAccount, byAccessKey(accessKey))
@@ -130,7 +130,7 @@ func (c *Client) ServiceAccountSummaries(ctx context.Context, user string) (KeyL
 
 // RemoveServiceAccount deletes a key.
 func (c *Client) RemoveServiceAccount(ctx context.Context, accessKey string) error {
-	if err := named("access key", accessKey); err != nil {
+	if err := iam.CheckGiven("access key", accessKey); err != nil {
 		return err
 	}
 	// The real servers answer success, and remove nothing, when they are given a user's name.

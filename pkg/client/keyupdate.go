@@ -57,7 +57,7 @@ func (c *Client) UpdateServiceAccount(ctx context.Context, accessKey string, upd
 	if update.SecretKey == "" && !update.InheritPolicy && sameKey(dialect, current, wanted) {
 		return current, false, nil
 	}
-	if err := checkServerCanUpdate(dialect, current, wanted); err != nil {
+	if err := iam.CheckKeyEdit(dialect, current, wanted); err != nil {
 		return key, false, err
 	}
 	// A new secret hands the key to the caller, so it counts as making one.
@@ -138,7 +138,7 @@ func (u KeyUpdate) check(dialect policy.Dialect) error {
 	labels := u.appliedTo(iam.ServiceAccount{})
 	err := cmp.Or(iam.CheckKeyLabels(labels.Name, labels.Description), iam.CheckExpiration(dialect, u.Expiration, time.Now()))
 	if u.Status != "" {
-		err = cmp.Or(err, checkStatus(u.Status))
+		err = cmp.Or(err, u.Status.Check())
 	}
 	if u.SecretKey != "" {
 		err = cmp.Or(err, iam.CheckKeySecret(u.SecretKey))
@@ -157,16 +157,6 @@ func (u KeyUpdate) appliedTo(key iam.ServiceAccount) iam.ServiceAccount {
 		key.Expiration = wire.Expiry(u.Expiration)
 	}
 	return key
-}
-
-func checkServerCanUpdate(dialect policy.Dialect, current, wanted iam.ServiceAccount) error {
-	switch {
-	case dialect == policy.RustFS && current.Expiration != nil && wanted.Expiration == nil:
-		return iam.Errorf(iam.Unsupported, "RustFS cannot remove a key's expiry").WithHint("Set a distant one, or create a new key.")
-	case dialect == policy.MinIO && (current.Name != "" && wanted.Name == "" || current.Description != "" && wanted.Description == ""):
-		return iam.Errorf(iam.Unsupported, "MinIO cannot clear a key's name or description").WithHint("Set another one.")
-	}
-	return nil
 }
 
 func sameKey(dialect policy.Dialect, a, b iam.ServiceAccount) bool {

@@ -17,7 +17,7 @@ import (
 
 // Policy returns one policy.
 func (c *Client) Policy(ctx context.Context, name string) (iam.Policy, error) {
-	if err := named("policy name", name); err != nil {
+	if err := iam.CheckGiven("policy name", name); err != nil {
 		return iam.Policy{}, err
 	}
 	info, err := get(ctx, c, wire.GetPolicy, url.Values{"name": {name}, "v": {"2"}})

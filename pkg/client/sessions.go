@@ -58,7 +58,7 @@ func (c *Client) isDisabled(ctx context.Context, name string) bool {
 
 // RevokeSessions ends all of a user's sessions, and returns those of them that the server listed.
 func (c *Client) RevokeSessions(ctx context.Context, user string) ([]Session, error) {
-	if err := named("user name", user); err != nil {
+	if err := iam.CheckGiven("user name", user); err != nil {
 		return nil, err
 	}
 	sessions, err := c.Sessions(ctx, user)

@@ -24,7 +24,7 @@ const errNotAUser = iam.Code("NotAUser")
 
 // User returns one user. Root is not a user.
 func (c *Client) User(ctx context.Context, name string) (iam.User, error) {
-	if err := named("user name", name); err != nil {
+	if err := iam.CheckGiven("user name", name); err != nil {
 		return iam.User{}, err
 	}
 	info, err := get(ctx, c, wire.GetUser, byAccessKey(name))
@@ -164,7 +164,7 @@ func (c *Client) equipUser(ctx context.Context, added *AddedUser, wanted NewUser
 
 // PutUser creates or overwrites a user in one request, without looking first.
 func (c *Client) PutUser(ctx context.Context, name, secret string, status iam.Status) error {
-	if err := cmp.Or(iam.CheckUserName(name), iam.CheckUserSecret(secret), checkStatus(status)); err != nil {
+	if err := cmp.Or(iam.CheckUserName(name), iam.CheckUserSecret(secret), status.Check()); err != nil {
 		return err
 	}
 	err := send(ctx, c, wire.AddUser, byAccessKey(name), wire.AddUserRequest{SecretKey: secret, Status: status})
@@ -174,16 +174,9 @@ func (c *Client) PutUser(ctx context.Context, name, secret string, status iam.St
 	return err
 }
 
-func checkStatus(status iam.Status) error {
-	if status != iam.Enabled && status != iam.Disabled {
-		return iam.Errorf(iam.InvalidInput, "%q is not a status: use enabled or disabled", status)
-	}
-	return nil
-}
-
 // SetUserStatus enables or disables a user, and returns it. A disabled user's keys and sessions stop too.
 func (c *Client) SetUserStatus(ctx context.Context, name string, status iam.Status) (user iam.User, changed bool, err error) {
-	if err := checkStatus(status); err != nil {
+	if err := status.Check(); err != nil {
 		return iam.User{}, false, err
 	}
 	if user, err = c.User(ctx, name); err != nil || user.Status == status {

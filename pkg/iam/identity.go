@@ -17,6 +17,14 @@ const (
 	Disabled Status = "disabled"
 )
 
+// Check refuses any other value, the empty one too.
+func (s Status) Check() error {
+	if s != Enabled && s != Disabled {
+		return Errorf(InvalidInput, "the status %.20q is neither enabled nor disabled", s)
+	}
+	return nil
+}
+
 // User is an identity that policies attach to. Its name doubles as its access key.
 type User struct {
 	Name   string `json:"name"`

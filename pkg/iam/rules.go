@@ -34,13 +34,21 @@ const (
 	MaxKeyLifetime = 365 * 24 * time.Hour
 )
 
+// CheckGiven refuses an empty value, which is what an unset variable becomes and what several routes read as "the caller" or "everyone".
+func CheckGiven(what, value string) error {
+	if value == "" {
+		return Errorf(InvalidInput, "the %s is empty", what).WithHint("If it comes from a variable, check that the variable is set.")
+	}
+	return nil
+}
+
 // checkName applies what every kind of name shares. Servers keep names as file paths and in comma lists,
 // and clean or split them silently, so a name that would not survive that is refused.
 func checkName(what, name string) error {
 	fault := ""
 	switch {
 	case name == "":
-		return Errorf(InvalidInput, "the %s is empty", what).WithHint("If it comes from a variable, check that the variable is set.")
+		return CheckGiven(what, name)
 	case len(name) > MaxNameLength:
 		return Errorf(InvalidInput, "the %s is %d bytes long; the limit is %d", what, len(name), MaxNameLength)
 	case !utf8.ValidString(name):
@@ -145,6 +153,17 @@ func CheckExpiration(dialect policy.Dialect, expiration *time.Time, now time.Tim
 	return nil
 }
 
+// CheckKeyEdit says whether a server of that dialect can edit the one key into the other.
+func CheckKeyEdit(dialect policy.Dialect, current, wanted ServiceAccount) error {
+	switch {
+	case dialect == policy.RustFS && current.Expiration != nil && wanted.Expiration == nil:
+		return Errorf(Unsupported, "RustFS cannot remove a key's expiry").WithHint("Set a distant one, or create a new key.")
+	case dialect == policy.MinIO && (current.Name != "" && wanted.Name == "" || current.Description != "" && wanted.Description == ""):
+		return Errorf(Unsupported, "MinIO cannot clear a key's name or description").WithHint("Set another one.")
+	}
+	return nil
+}
+
 // CheckPolicySize says whether a key's or session's policy fits in limit bytes of compact JSON.
 func CheckPolicySize(document *policy.Document, limit int) error {
 	compact, err := json.Marshal(document)
@@ -153,6 +172,14 @@ func CheckPolicySize(document *policy.Document, limit int) error {
 	}
 	if len(compact) > limit {
 		return Errorf(TooLarge, "the policy is %d bytes without spaces; the limit here is %d", len(compact), limit)
+	}
+	return nil
+}
+
+// CheckTokenSize says whether a token of an identity plugin or an OpenID provider fits in MaxTokenSize.
+func CheckTokenSize(token string) error {
+	if len(token) > MaxTokenSize {
+		return Errorf(TooLarge, "the token is %d bytes long; the limit is %d", len(token), MaxTokenSize)
 	}
 	return nil
 }

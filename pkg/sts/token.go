@@ -57,8 +57,9 @@ func newTokenExchange(ctx context.Context, server client.Config, action, tokenPa
 		return nil, err
 	case token == "":
 		return nil, iam.Errorf(iam.InvalidInput, "%s needs a token", action)
-	case len(token) > iam.MaxTokenSize:
-		return nil, iam.Errorf(iam.TooLarge, "the token is %d bytes long; the limit is %d", len(token), iam.MaxTokenSize)
+	}
+	if err := iam.CheckTokenSize(token); err != nil {
+		return nil, err
 	}
 	x := &tokenExchange{token: token, form: url.Values{"Action": {action}, "Version": {wire.STSVersion}, tokenParameter: {token}}}
 	if seconds != nil {
