@@ -164,24 +164,9 @@ func federated(setting wire.Setting, user string, claims map[string]any, token s
 			continue
 		}
 		identity.Claims[name], _ = json.Marshal(value) // It was decoded from JSON.
-		if texts := claimTexts(value); len(texts) > 0 {
+		if texts := wire.ClaimTexts(value); len(texts) > 0 {
 			identity.Federation.Claims[name] = texts
 		}
 	}
 	return identity
-}
-
-// claimTexts returns what a condition can compare: a string, or the strings of a list.
-func claimTexts(value any) []string {
-	items, isList := value.([]any)
-	if !isList {
-		items = []any{value}
-	}
-	var texts []string
-	for _, item := range items {
-		if text, ok := item.(string); ok {
-			texts = append(texts, text)
-		}
-	}
-	return texts
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -19,6 +18,7 @@ import (
 	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/internal/sessioncache"
 	"github.com/rcadm/rcadm/internal/ui"
+	"github.com/rcadm/rcadm/internal/wire"
 	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/idplugin"
@@ -178,13 +178,10 @@ func decode(token *openid.Token) decodedToken {
 	if expiry, _ := token.Claims.GetExpirationTime(); expiry != nil && expiry.Unix() > 0 && expiry.UTC().Year() <= lastYear {
 		result.Expiration, result.Expired = new(expiry.UTC()), !time.Now().Before(expiry.Time)
 	}
-	// MinIO pads the standard alphabet, and RustFS leaves the URL alphabet bare.
 	encoded, _ := token.Claims[idplugin.SessionPolicyClaim].(string)
-	for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.RawURLEncoding} {
-		var document policy.Document
-		if text, err := encoding.DecodeString(encoded); err == nil && json.Unmarshal(text, &document) == nil {
-			result.Policy = &document
-		}
+	var document policy.Document
+	if text, err := wire.DecodePolicyClaim(encoded); err == nil && json.Unmarshal(text, &document) == nil {
+		result.Policy = &document
 	}
 	return result
 }

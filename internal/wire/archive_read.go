@@ -4,7 +4,6 @@ import (
 	"archive/zip"
 	"bytes"
 	"cmp"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -278,9 +277,7 @@ func (a *archiveReader) ownPolicy(k archivedKey) (*policy.Document, error) {
 	case k.Claims.PolicyKind != "embedded-policy":
 		return nil, nil
 	}
-	// MinIO uses the standard alphabet, and RustFS the URL one.
-	encoded := strings.NewReplacer("+", "-", "/", "_", "=", "").Replace(k.Claims.Policy)
-	if text, err = base64.RawURLEncoding.DecodeString(encoded); err != nil || len(text) == 0 {
+	if text, err = DecodePolicyClaim(k.Claims.Policy); err != nil || len(text) == 0 {
 		return nil, errors.New("it is marked as having a policy of its own, which is missing")
 	}
 	// Without a Version, MinIO inherits when there is no Statement list, and denies all when there is an empty one.

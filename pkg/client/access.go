@@ -203,14 +203,8 @@ func providerClaims(token string) map[string][]string {
 	}
 	claims := map[string][]string{}
 	for name, value := range raw {
-		list, isList := value.([]any)
-		if !isList {
-			list = []any{value}
-		}
-		for _, item := range list {
-			if text, ok := item.(string); ok {
-				claims[name] = append(claims[name], text)
-			}
+		if texts := wire.ClaimTexts(value); len(texts) > 0 {
+			claims[name] = texts
 		}
 	}
 	return claims

@@ -2,12 +2,11 @@ package client
 
 import (
 	"context"
-	"encoding/base64"
 	"encoding/json"
-	"strings"
 
 	"github.com/golang-jwt/jwt/v5"
 
+	"github.com/rcadm/rcadm/internal/wire"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
 )
@@ -59,8 +58,7 @@ func SessionPolicy(token string) (*policy.Document, error) {
 	if claims.SessionPolicy == "" {
 		return nil, nil
 	}
-	// MinIO uses the standard alphabet with padding, RustFS the URL alphabet without.
-	encoded, err := base64.RawURLEncoding.DecodeString(strings.NewReplacer("+", "-", "/", "_", "=", "").Replace(claims.SessionPolicy))
+	encoded, err := wire.DecodePolicyClaim(claims.SessionPolicy)
 	var document *policy.Document
 	if err == nil {
 		err = json.Unmarshal(encoded, &document)
