@@ -67,10 +67,10 @@ func (a *Authority) Audit(origin *Origin, event Event, err error) {
 	}
 }
 
-// AuditFailure records a request's failure, unless an operation already has.
-func (a *Authority) AuditFailure(origin *Origin, err error) {
+// AuditFailure records a request's failure, unless an operation already has. The target may be empty.
+func (a *Authority) AuditFailure(origin *Origin, target string, err error) {
 	if !origin.audited {
-		a.Audit(origin, Event{}, err)
+		a.Audit(origin, Event{Target: target}, err)
 	}
 }
 

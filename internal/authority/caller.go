@@ -4,7 +4,9 @@ import (
 	"context"
 	"crypto/subtle"
 	"maps"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/rcadm/rcadm/pkg/iam"
@@ -34,6 +36,18 @@ type Caller struct {
 
 // Secret returns the secret that signed the request, under which admin bodies are encrypted.
 func (c *Caller) Secret() string { return c.secret }
+
+// HasCondition reports whether a statement of the caller's about the action tests a key that starts with prefix.
+// It lets a fact that is costly to find be left out where it cannot matter.
+func (c *Caller) HasCondition(action, prefix string) bool {
+	tests := func(condition policy.Condition) bool { return strings.HasPrefix(condition.Key, prefix) }
+	asks := func(statement policy.Statement) bool {
+		return slices.ContainsFunc(statement.Conditions, tests) &&
+			statement.Match(&policy.Request{Dialect: policy.Bundled, Action: action}).Outcome != policy.OtherAction
+	}
+	return c.Policy != nil && slices.ContainsFunc(c.Policy.Statements, asks) ||
+		slices.ContainsFunc(c.policies, func(named iam.Policy) bool { return slices.ContainsFunc(named.Document.Statements, asks) })
+}
 
 // Authenticate finds an access key, has verify prove that the request was signed with its secret, and only then
 // looks at its token and standing, so that a stranger learns nothing of them. It audits a refusal.
@@ -111,7 +125,7 @@ func (c *Caller) confirmed(current *principal, now time.Time) (*Caller, error) {
 // The facts of the caller's Origin replace any of the same name in the request's Context.
 func (a *Authority) Decide(caller *Caller, request iam.Request) iam.Verdict {
 	request.Now = a.now()
-	if !caller.unrestricted() {
+	if !caller.Unrestricted() {
 		request.Context = caller.origin.facts(request.Context)
 	}
 	return iam.Decide(policy.Bundled, directory{caller.principal}, caller.Credential, request)

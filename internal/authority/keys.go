@@ -77,7 +77,7 @@ func (o operation) newKey(key iam.ServiceAccount) (keyRecord, error) {
 }
 
 func (o operation) checkScope(owner string) error {
-	if owner != o.caller.owner() && !o.caller.unrestricted() {
+	if owner != o.caller.owner() && !o.caller.Unrestricted() {
 		return iam.Errorf(iam.OutsideScope, "service account parent is outside requester scope: only root makes or edits another user's keys")
 	}
 	return nil

@@ -53,8 +53,8 @@ func (p *principal) owner() string {
 	return p.User
 }
 
-// unrestricted is true for root, and for those of its keys and sessions that no policy narrows.
-func (p *principal) unrestricted() bool { return p.Root && p.Policy == nil }
+// Unrestricted is true for root, and for those of its keys and sessions that no policy narrows.
+func (p *principal) Unrestricted() bool { return p.Root && p.Policy == nil }
 
 // ownerNamed is the inverse of ownerName, and has no owner for the empty name.
 func (a *Authority) ownerNamed(name string) (owner string, ok bool) {

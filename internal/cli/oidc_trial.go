@@ -155,13 +155,9 @@ func (t tokenTrial) policyNames(ctx context.Context) ([]string, error) {
 	if t.admin == nil {
 		return nil, nil
 	}
-	policies, err := t.admin.Policies(ctx)
+	names, err := policyNames(ctx, t.admin)
 	if errors.Is(err, iam.AccessDenied) {
 		return nil, nil
-	}
-	names := make([]string, len(policies))
-	for i, named := range policies {
-		names[i] = named.Name
 	}
 	return names, err
 }

@@ -140,7 +140,7 @@ func (x *exchange) fail(err error) {
 	spelled := spell(err)
 	// What the store itself would say, as of a missing bucket, is no event.
 	if spelled.Status != http.StatusNotFound {
-		x.Authority.AuditFailureOn(x.origin, x.target.String(), err)
+		x.Authority.AuditFailure(x.origin, x.target.String(), err)
 	}
 	if errors.Is(err, iam.ErrFailed) || errors.Is(err, iam.ErrUnreachable) {
 		spelled.Message = "the server cannot answer now; its log has the cause"

@@ -5,7 +5,6 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
 )
 
@@ -43,9 +42,7 @@ func ParseSuite(text []byte, path string) (*Suite, error) {
 	for _, field := range l.fields(root, "the file", "version", "for", "manifest", "policies", "cases") {
 		switch field.name {
 		case "version":
-			if version, ok := l.text(field.value, "version"); ok && version != "1" {
-				l.failf(field.value, "version %q is not supported; this rcadm reads version 1", version)
-			}
+			l.checkVersion(field)
 		case "for":
 			for _, item := range l.oneOrMany(field.value) {
 				if name, ok := l.text(item, "a server"); ok {
@@ -62,8 +59,8 @@ func ParseSuite(text []byte, path string) (*Suite, error) {
 			}
 		}
 	}
-	if l.budget < 0 {
-		return nil, iam.Errorf(iam.TooLarge, "%s: its aliases expand too far, or refer to themselves", path)
+	if err := l.checkBudget(); err != nil {
+		return nil, err
 	}
 	if len(suite.Cases) == 0 && len(l.faults) == 0 {
 		l.failf(root, "there are no cases, so nothing would be tested")

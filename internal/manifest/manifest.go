@@ -2,6 +2,7 @@
 package manifest
 
 import (
+	"cmp"
 	"maps"
 	"os"
 	"slices"
@@ -142,12 +143,12 @@ func (m *Manifest) State(dialect policy.Dialect, now time.Time) (*iam.State, err
 		state.Policies[name] = entry.Document
 	}
 	for name, group := range m.Groups {
-		state.Groups[name] = iam.Group{Name: name, Status: orEnabled(group.Status), Members: []string{}, Policies: Names(group.Policies)}
+		state.Groups[name] = iam.Group{Name: name, Status: cmp.Or(group.Status, iam.Enabled), Members: []string{}, Policies: Names(group.Policies)}
 	}
 	faults = append(faults, m.Dangling(state, "is not defined in the manifest")...)
 	for _, name := range slices.Sorted(maps.Keys(m.Users)) {
 		user := m.Users[name]
-		state.Users[name] = iam.User{Name: name, Status: orEnabled(user.Status), Policies: Names(user.Policies), Groups: Names(user.Groups)}
+		state.Users[name] = iam.User{Name: name, Status: cmp.Or(user.Status, iam.Enabled), Policies: Names(user.Policies), Groups: Names(user.Groups)}
 		for _, joined := range state.Users[name].Groups {
 			group := state.Groups[joined]
 			group.Members = append(group.Members, name)
@@ -197,7 +198,7 @@ func (m *Manifest) Dangling(state *iam.State, complaint string) Faults {
 // Account returns the key as it would be created now, without a secret.
 func (k Key) Account(parent string, now time.Time) iam.ServiceAccount {
 	account := iam.ServiceAccount{
-		AccessKey: k.AccessKey, ParentUser: parent, Status: orEnabled(k.Status),
+		AccessKey: k.AccessKey, ParentUser: parent, Status: cmp.Or(k.Status, iam.Enabled),
 		Name: k.Name, Description: k.Description, ImpliedPolicy: k.Policy == nil,
 	}
 	if k.Policy != nil {
@@ -207,11 +208,4 @@ func (k Key) Account(parent string, now time.Time) iam.ServiceAccount {
 		account.Expiration = k.Expiry.Time(now)
 	}
 	return account
-}
-
-func orEnabled(status iam.Status) iam.Status {
-	if status == "" {
-		return iam.Enabled
-	}
-	return status
 }

@@ -27,8 +27,8 @@ func Parse(text []byte, path string) (*Manifest, error) {
 		return nil, l.faults.Err()
 	}
 	manifest := l.manifest(root)
-	if l.budget < 0 {
-		return nil, iam.Errorf(iam.TooLarge, "%s: its aliases expand too far, or refer to themselves", path)
+	if err := l.checkBudget(); err != nil {
+		return nil, err
 	}
 	l.checkTargets()
 	for accessKey, at := range l.accessKeys {
@@ -60,9 +60,7 @@ func (l *loader) manifest(root *yaml.Node) *Manifest {
 	for _, section := range l.fields(root, "the manifest", "version", "policies", "groups", "users") {
 		if section.name == "version" {
 			versioned = true
-			if version, ok := l.text(section.value, "version"); ok && version != "1" {
-				l.failf(section.value, "version %q is not supported; this rcadm reads version 1", version)
-			}
+			l.checkVersion(section)
 			continue
 		}
 		for _, entry := range l.members(section.value, section.name) {

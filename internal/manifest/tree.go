@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/rcadm/rcadm/internal/phrase"
+	"github.com/rcadm/rcadm/pkg/iam"
 )
 
 // tree reads YAML nodes. It works on their text, never on their resolved type, so 007, 1e3 and no stay names.
@@ -104,6 +105,20 @@ func (t *tree) visit(node *yaml.Node) *yaml.Node {
 		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Line: node.Line}
 	}
 	return node
+}
+
+// checkBudget fails if visit has begun to read everything as null, so that nothing read can be relied on.
+func (t *tree) checkBudget() error {
+	if t.budget < 0 {
+		return iam.Errorf(iam.TooLarge, "%s: its aliases expand too far, or refer to themselves", t.file)
+	}
+	return nil
+}
+
+func (t *tree) checkVersion(field member) {
+	if version, ok := t.text(field.value, field.name); ok && version != "1" {
+		t.failf(field.value, "version %q is not supported; this rcadm reads version 1", version)
+	}
 }
 
 func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.Tag == "!!null" }

@@ -154,7 +154,7 @@ func (d *delivery) place(target manifest.Target) error {
 		err = os.Rename(path, besides(path, "replaced-"+time.Now().UTC().Format("20060102T150405.000")))
 	}
 	if err == nil {
-		err = os.Rename(staged, path)
+		err = secretfile.Rename(staged, path)
 	}
 	if err != nil {
 		return iam.Errorf(iam.Failed, "the secret of %s is in %s, but could not be moved into place: %w", d.title, staged, err)

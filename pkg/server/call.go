@@ -88,7 +88,7 @@ func (c *call) respond(status int, contentType string, body []byte) {
 }
 
 func (s *Server) fail(c *call, err error) {
-	s.authority.AuditFailure(&c.origin, err)
+	s.authority.AuditFailure(&c.origin, "", err)
 	described := iam.AsError(err)
 	if kind := described.Code.Kind(); (kind == iam.ErrFailed || kind == iam.ErrUnreachable) && c.ctx.Err() == nil {
 		s.config.Logger.Error("request failed", "operation", c.origin.Operation, "requestId", c.origin.RequestID, "error", err)

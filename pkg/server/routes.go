@@ -68,7 +68,7 @@ func (s *Server) adminRoutes() []route {
 		{Route: wire.Route(wire.ExportIAM), serve: s.exportIAM},
 		{Route: wire.Route(wire.Backup), serve: s.backUp},
 		{Route: wire.Route(wire.ImportIAM), read: s.readImport, serve: s.importIAM},
-		{Route: wire.Route{Method: http.MethodPut, Path: "import-iam-v2"}, read: s.readImport, serve: s.importIAM},
+		{Route: wire.Route(wire.ImportIAMWithReport), read: s.readImport, serve: s.importIAM},
 
 		serve(wire.GetSettings, s.getSettings),
 		serve(wire.SetSettings, s.setSettings),
