@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding"
@@ -51,14 +52,15 @@ func ReadSecret(path string) (string, error) {
 
 // Secret returns the one line of text, without its line ending. Spaces stay: they can be part of a secret.
 func Secret(text []byte, name string) (string, error) {
-	secret := strings.Trim(string(text), "\r\n")
-	if secret == "" {
+	lines := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\r' || r == '\n' })
+	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.TrimSpace(line) == "" })
+	if len(lines) == 0 {
 		return "", iam.Errorf(iam.InvalidInput, "%s is empty", name)
 	}
-	if strings.ContainsAny(secret, "\r\n") {
+	if len(lines) > 1 {
 		return "", iam.Errorf(iam.InvalidInput, "%s holds several lines; it must hold the secret alone", name)
 	}
-	return secret, nil
+	return lines[0], nil
 }
 
 // Token is Secret without outer spaces, which copying adds and no token has.

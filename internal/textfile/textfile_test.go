@@ -17,7 +17,7 @@ func secretIn(content string) (string, error) {
 
 func TestEveryEditorSavesTheSameSecret(t *testing.T) {
 	for name, content := range map[string]string{
-		"bare": "é b", "newline": "é b\n", "CRLF": "é b\r\n", "blank last line": "é b\n\n", "BOM": "\xef\xbb\xbfé b\r\n",
+		"bare": "é b", "newline": "é b\n", "CRLF": "é b\r\n", "blank last line": "é b\n\n", "line of spaces": "é b\n  \n", "BOM": "\xef\xbb\xbfé b\r\n",
 		"UTF-16LE": "\xff\xfe\xe9\x00 \x00b\x00\r\x00\n\x00", "UTF-16BE": "\xfe\xff\x00\xe9\x00 \x00b",
 	} {
 		if secret, err := secretIn(content); err != nil || secret != "é b" {
