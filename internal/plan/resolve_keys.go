@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/rcadm/rcadm/internal/manifest"
+	"github.com/rcadm/rcadm/internal/secretfile"
 	"github.com/rcadm/rcadm/internal/timespec"
 	"github.com/rcadm/rcadm/pkg/iam"
 )
@@ -77,7 +78,12 @@ func (r *resolver) resolveKey(user string, entry manifest.Key, held []iam.Servic
 		return
 	}
 	handover.about, handover.expiration = subject{KindKey, current.AccessKey}, current.Expiration
-	if r.deliverExisting(handover, current.SecretKey, "replace it with: rcadm service-account rotate "+current.AccessKey) {
+	remedy := "replace it with: rcadm service-account rotate " + secretfile.ShellQuote(current.AccessKey)
+	if len(handover.targets) > 0 {
+		// The next run rebuilds any other file from this one.
+		remedy += " -o " + string(handover.targets[0].Format) + " --out " + secretfile.ShellQuote(handover.targets[0].Path)
+	}
+	if r.deliverExisting(handover, current.SecretKey, remedy) {
 		r.retire(entry, held[1:])
 	}
 }
