@@ -31,6 +31,9 @@ func (a *app) server(ctx context.Context) (client.Config, error) {
 }
 
 func (a *app) serverOf(ctx context.Context, source config.Source) (client.Config, error) {
+	if source.Warning != "" {
+		a.ui.Warn("%s", source.Warning)
+	}
 	options, err := a.transportOptions(source)
 	if err == nil && source.Local {
 		err = a.reachLocal(ctx, &source, &options)

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"errors"
+	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -73,6 +75,21 @@ func expiryFlag(flags *pflag.FlagSet, target **timespec.Expiry) {
 		*target = &expiry
 		return err
 	}}, "expiry", "when the key ends: a duration (30d), a date, an RFC 3339 time or never")
+}
+
+// inPlainWords rewords cobra's complaints about missing and clashing flags, which have no type and leave out the dashes.
+func inPlainWords(err error) error {
+	for _, form := range []struct{ pattern, wording, conjunction string }{
+		{`^required flag\(s\) (.+) not set$`, "this command needs %s", "and"},
+		{`^at least one of the flags in the group \[(.+)\] is required$`, "this command needs %s", "or"},
+		{`none of the others can be; \[(.+)\] were all set$`, "%s cannot go together", "and"},
+	} {
+		if match := regexp.MustCompile(form.pattern).FindStringSubmatch(err.Error()); match != nil {
+			names := strings.FieldsFunc(match[1], func(r rune) bool { return strings.ContainsRune(`", `, r) })
+			return fmt.Errorf(form.wording, "--"+strings.Join(names, " "+form.conjunction+" --"))
+		}
+	}
+	return err
 }
 
 // alsoSpelled makes the flag called name answer to a second name.

@@ -133,8 +133,10 @@ func (a *app) credentialsToSave(endpoint, accessKey, secretFile string, signIn c
 		source.SecretKey, err = a.askSecret("Secret key of " + source.AccessKey)
 	}
 	if err == nil && (source.AccessKey == "" || source.SecretKey == "") {
-		err = iam.AsError(cmp.Or(source.Missing, error(iam.Errorf(iam.InvalidInput, "there is no secret for %s", source.AccessKey)))).
-			WithHint("Pass --access-key and --secret-file, or set RCADM_ACCESS_KEY and RCADM_SECRET_KEY.")
+		if accessKey != "" && a.settings.Text("secret-key-file") == "" || source.Missing == nil {
+			source.Missing = iam.Errorf(iam.InvalidInput, "there is no secret for %s", source.AccessKey)
+		}
+		err = iam.AsError(source.Missing).WithHint("Pass --access-key and --secret-file, or set RCADM_ACCESS_KEY and RCADM_SECRET_KEY.")
 	}
 	return config.Source{Profile: a.settings.Override(source.Profile)}, err
 }

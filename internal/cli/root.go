@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
@@ -62,11 +63,8 @@ func (a *app) execute(ctx context.Context, root *cobra.Command, args []string) e
 			return err
 		}
 		// cobra would check these after this hook, when a failure no longer counts as a usage error.
-		if err := command.ValidateRequiredFlags(); err != nil {
-			return err
-		}
-		if err := command.ValidateFlagGroups(); err != nil {
-			return err
+		if err := cmp.Or(command.ValidateRequiredFlags(), command.ValidateFlagGroups()); err != nil {
+			return inPlainWords(err)
 		}
 		started = true
 		return nil

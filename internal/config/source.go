@@ -16,6 +16,8 @@ type Source struct {
 	Local bool
 	// Missing says why there are no credentials. Commands that need none still run.
 	Missing error
+	// Warning, if any, says why this may not be the source that was meant.
+	Warning string
 	// ExtraCAFiles are the certificates that another tool's alias trusts.
 	ExtraCAFiles []string
 }
@@ -62,7 +64,11 @@ func (s *Settings) firstSource() (Source, error) {
 	}
 	if file.Current != "" {
 		saved, err := file.Profile(file.Current)
-		return fromProfile(file.Current, saved), err
+		source := fromProfile(file.Current, saved)
+		if key := s.Text("access-key"); err == nil && key != "" && key != saved.AccessKey {
+			source.Warning = "RCADM_ACCESS_KEY is ignored without RCADM_ENDPOINT: this runs as the current profile, " + file.Current
+		}
+		return source, err
 	}
 	if endpoint := os.Getenv("AWS_ENDPOINT_URL"); endpoint != "" {
 		return fromAWSVariables(endpoint), nil
@@ -72,6 +78,9 @@ func (s *Settings) firstSource() (Source, error) {
 
 // Named returns a saved profile, or another tool's alias.
 func (s *Settings) Named(name string) (Source, error) {
+	if name == "" {
+		return Source{}, iam.Errorf(iam.InvalidInput, "the profile name is empty").WithHint("If it comes from a variable, check that the variable is set.")
+	}
 	if alias, ok := strings.CutPrefix(name, "mc:"); ok {
 		return mcAlias(alias)
 	}
