@@ -167,6 +167,8 @@ func (a *app) runSession(ctx context.Context, given sessionFlags, child []string
 		AccessKey: issued.AccessKeyID, SecretKey: issued.SecretAccessKey, SessionToken: issued.SessionToken, Expiration: &issued.Expires,
 	}
 	if len(child) > 0 {
+		// A server in process lasts as long as the child, which would otherwise turn to some other server.
+		credentials.Endpoint = admin.Endpoint()
 		return a.runChild(child, sessionEnvironment(credentials, source, request.token))
 	}
 	return a.deliverSession(ctx, given.output, credentials)
