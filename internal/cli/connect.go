@@ -2,13 +2,11 @@ package cli
 
 import (
 	"context"
-	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/rcadm/rcadm/internal/config"
 	"github.com/rcadm/rcadm/internal/transport"
-	"github.com/rcadm/rcadm/internal/wire"
 	"github.com/rcadm/rcadm/pkg/client"
 )
 
@@ -47,7 +45,7 @@ func (a *app) serverOf(ctx context.Context, source config.Source) (client.Config
 		Credentials: aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
 			return aws.Credentials{AccessKeyID: source.AccessKey, SecretAccessKey: source.SecretKey, SessionToken: source.SessionToken}, source.Missing
 		}),
-		BeforeArgon2: sync.OnceFunc(func() { go wire.WarmArgon2() }),
+		ShortLived: true,
 	}
 	if source.SignIn.Flow != "" {
 		server.Credentials = signInProvider(server, source.SignIn)

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"runtime"
 	"sync"
 	"time"
 
@@ -23,12 +24,8 @@ import (
 // call performs an operation and returns its reply.
 func call[Request, Reply any](ctx context.Context, c *Client, operation wire.Operation[Request, Reply], query url.Values, request Request) (Reply, error) {
 	var none Reply
-	if known := c.dialect.Load(); operation.SealedReply && c.config.BeforeArgon2 != nil && (known == nil || *known == policy.MinIO) {
-		if dialect, err := c.Dialect(ctx); err != nil {
-			return none, err
-		} else if dialect == policy.MinIO {
-			c.config.BeforeArgon2()
-		}
+	if known := c.dialect.Load(); operation.SealedReply && c.config.ShortLived && (known == nil || *known == policy.MinIO) {
+		go c.warmUp(ctx)
 	}
 	answer, err := exchange(ctx, c, operation, query, request)
 	if err != nil {
@@ -139,10 +136,30 @@ func (c *Client) prefix(ctx context.Context, route wire.Route) (string, error) {
 	return wire.MinIOPrefix, err
 }
 
+// warmUp uses the wait for MinIO's reply, which is as long as a derivation, to get the memory for ours ready.
+func (c *Client) warmUp(ctx context.Context) {
+	if dialect, err := c.Dialect(ctx); err == nil && dialect == policy.MinIO {
+		c.warming.Do(wire.WarmArgon2)
+	}
+}
+
+// finishDeriving lets the next derivation start, on the memory of this one.
+func (c *Client) finishDeriving() {
+	if !c.config.ShortLived {
+		<-c.deriving
+		return
+	}
+	go func() {
+		runtime.GC()
+		<-c.deriving
+	}()
+}
+
 func (c *Client) open(sealed answer) ([]byte, error) {
 	if wire.NeedsArgon2(sealed.Body) {
 		c.deriving <- struct{}{}
-		defer func() { <-c.deriving }()
+		c.warming.Do(func() {}) // From here on, warming up would only take a second block of memory.
+		defer c.finishDeriving()
 	}
 	body, err := wire.Open(sealed.sealedWith, sealed.Body)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"sync"
 	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -33,9 +34,9 @@ type Config struct {
 	Dialect policy.Dialect
 	// HTTPClient defaults to one with a 30 s time-out. Redirects are never followed.
 	HTTPClient *http.Client
-	// BeforeArgon2 is called when a request goes out whose reply will take 64 MiB to decrypt.
-	// A short-lived program can use the wait to get that memory ready.
-	BeforeArgon2 func()
+	// ShortLived lets the client force garbage collections, which halves the time of decrypting MinIO's replies
+	// in a program that has just started. One with a large heap should leave it off.
+	ShortLived bool
 }
 
 // Client talks to one server. It is safe for concurrent use.
@@ -47,6 +48,7 @@ type Client struct {
 	caller   atomic.Pointer[Identity]
 	// probing and deriving each admit one goroutine: one probe is enough, and derivations only compete for memory.
 	probing, deriving chan struct{}
+	warming           sync.Once
 }
 
 // New returns a client, without contacting the server.
