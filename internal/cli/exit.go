@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/rcadm/rcadm/pkg/iam"
 )
@@ -38,9 +39,7 @@ func (a *app) exitCode(err error) int {
 	failure := iam.AsError(err)
 	if errors.Is(err, context.Canceled) {
 		failure.Code = "Interrupted"
-		if failure.Message == context.Canceled.Error() {
-			failure.Message = "interrupted"
-		}
+		failure.Message = strings.ReplaceAll(failure.Message, context.Canceled.Error(), "interrupted")
 		a.ui.Error(failure)
 		return exitInterrupted
 	}

@@ -24,7 +24,21 @@ func (a *app) readFile(what, path string, limit int) ([]byte, error) {
 		return nil, iam.Errorf(iam.InvalidInput, "stdin cannot supply both the %s and the %s", a.stdinReadFor, what)
 	}
 	a.stdinReadFor = what
-	return textfile.ReadFrom(a.stdin, "stdin", limit)
+	return textfile.ReadFrom(a.interruptibleStdin(), "stdin", limit)
+}
+
+// interruptibleStdin returns all of stdin, as a reader that Ctrl-C ends: a read of the file itself would wait on.
+func (a *app) interruptibleStdin() io.Reader {
+	reader, writer := io.Pipe()
+	go func() {
+		_, err := io.Copy(writer, a.stdin)
+		writer.CloseWithError(err)
+	}()
+	go func() {
+		<-a.interrupted
+		writer.CloseWithError(context.Canceled)
+	}()
+	return reader
 }
 
 func fileName(path string) string {
@@ -79,8 +93,8 @@ func (a *app) readPolicy(argument string) (*policy.Document, error) {
 	if !strings.HasPrefix(strings.TrimSpace(argument), "{") {
 		var err error
 		if text, err = a.readFile("policy", argument, policyFileLimit); err != nil {
-			if failure := iam.AsError(err); failure.Hint == "" {
-				return nil, failure.WithHint("Here a policy is a file, - or inline JSON, not the name of one on the server.")
+			if errors.Is(err, os.ErrNotExist) {
+				return nil, iam.AsError(err).WithHint("Here a policy is a file, - or inline JSON, not the name of one on the server.")
 			}
 			return nil, err
 		}

@@ -26,6 +26,8 @@ type app struct {
 	output         outputFlags
 	// stdinReadFor names what has used up stdin.
 	stdinReadFor string
+	// interrupted is closed by the first signal.
+	interrupted <-chan struct{}
 	// inProcess is true once --local has opened the data folder in this process.
 	inProcess bool
 	// cleanups run, last first, when the command has ended.
@@ -57,6 +59,7 @@ func newApp(stdin io.Reader, stdout, stderr io.Writer) *app {
 }
 
 func (a *app) execute(ctx context.Context, root *cobra.Command, args []string) error {
+	a.interrupted = ctx.Done()
 	started := false
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
 		if err := a.configureOutput(command); err != nil {

@@ -171,9 +171,9 @@ It is sync with the zip as its source: what is disabled stays disabled, and the 
 }
 
 func (a *app) readExport(path string) (client.Export, error) {
-	input := a.stdin
+	var input io.Reader
 	if path == "-" {
-		a.stdinReadFor = "zip"
+		input, a.stdinReadFor = a.interruptibleStdin(), "zip"
 	} else {
 		file, err := os.Open(path)
 		if err != nil {

@@ -48,7 +48,7 @@ func (f File) Profile(name string) (Profile, error) {
 	profile, ok := f.Profiles[name]
 	if !ok {
 		return Profile{}, iam.Errorf(iam.NotFound, "there is no profile %q", name).
-			WithHint("See them with: rcadm profile list. Save one with: rcadm profile set NAME URL")
+			WithHint("See them with: rcadm profile list\nSave one with: rcadm profile set NAME URL")
 	}
 	return profile, nil
 }
