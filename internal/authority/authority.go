@@ -131,8 +131,12 @@ func (r *records) markStore() error {
 		return err
 	}
 	r.putRaw(kindMeta, metaFormat, []byte(strconv.Itoa(Format)))
-	r.putRaw(kindMeta, metaKeyCheck, r.sealer.Seal(kindMeta, metaKeyCheck, ""))
+	r.putKeyCheck()
 	return nil
+}
+
+func (r *records) putKeyCheck() {
+	r.putRaw(kindMeta, metaKeyCheck, r.sealer.Seal(kindMeta, metaKeyCheck, ""))
 }
 
 // Ready reports whether the store can answer for its records.

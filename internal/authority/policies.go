@@ -39,9 +39,18 @@ func (a *Authority) PutPolicy(ctx context.Context, caller *Caller, name string, 
 			return err
 		}
 		event.Details = []slog.Attr{slog.Any("document", document)}
-		o.putRaw(kindPolicies, name, o.encode(document))
+		o.putPolicy(name, document)
 		return nil
 	})
+}
+
+func (r *records) putPolicy(name string, document *policy.Document) {
+	if !r.has(kindPolicies, name) {
+		// Cached principals may hold the built-in policy of this name, or lack it, and adding a record does not move
+		// the store's revision. Replacing one does, and the key check differs each time it is sealed.
+		r.putKeyCheck()
+	}
+	r.putRaw(kindPolicies, name, r.encode(document))
 }
 
 // RemovePolicy deletes a policy that is neither built in nor attached.

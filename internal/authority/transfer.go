@@ -120,7 +120,7 @@ func (o operation) importPolicy(name string, document *policy.Document, stock []
 	if err := checkNamedPolicy(name, document); err != nil && !unchanged {
 		return err
 	}
-	o.putRaw(kindPolicies, name, o.encode(document))
+	o.putPolicy(name, document)
 	return nil
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rcadm/rcadm/internal/wire"
 	"github.com/rcadm/rcadm/pkg/iam"
+	"github.com/rcadm/rcadm/pkg/policy"
 )
 
 // Each test here is a way to gain rights that MinIO or RustFS once allowed.
@@ -47,6 +48,25 @@ func TestALimitedCredentialMakesNothingWiderOrLongerLived(t *testing.T) {
 			limited.edit(made, wire.UpdateKeyRequest{NewExpiration: r.in(2 * time.Hour)}).fails(iam.AccessDenied)
 			limited.edit(made, wire.UpdateKeyRequest{NewExpiration: new(wire.Never())}).fails(iam.AccessDenied)
 			limited.edit(made, wire.UpdateKeyRequest{NewExpiration: r.in(45 * time.Minute)}).ok()
+		})
+	}
+}
+
+// The first edit of a built-in policy adds a record and replaces none, which alone would leave the server's cache as it is.
+func TestNarrowingABuiltInPolicyBindsAtOnce(t *testing.T) {
+	narrowed := iam.NewState()
+	narrowed.Policies["consoleAdmin"] = orFail[*policy.Document](t)(policy.Parse(document(mayRead)))
+	for name, narrow := range map[string]func(root actor) answer{
+		"by its route": func(root actor) answer { return root.putPolicy("consoleAdmin", mayRead) },
+		"by an import": func(root actor) answer { return root.importState(narrowed) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			root := newRig(t).root
+			alice := root.user("alice")
+			root.attach("alice", "consoleAdmin").ok()
+			alice.listGroups().ok()
+			narrow(root).ok()
+			alice.listGroups().fails(iam.AccessDenied)
 		})
 	}
 }
