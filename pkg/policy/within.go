@@ -96,12 +96,32 @@ func (s Statement) mayBearOn(narrow []Statement) bool {
 	if len(denied) == 0 || slices.ContainsFunc(denied, func(action string) bool { return familyOf(action) != familyS3 }) {
 		return true
 	}
+	denied = withVersionTwins(denied)
 	return slices.ContainsFunc(narrow, func(statement Statement) bool {
 		allowed := statement.plainActions()
 		return statement.Effect == Allow && (len(allowed) == 0 || slices.ContainsFunc(allowed, func(action string) bool {
 			return slices.ContainsFunc(denied, func(other string) bool { return mayOverlap(action, other) })
 		}))
 	})
+}
+
+// withVersionTwins adds the actions that a server refuses along with those denied. The bundled server holds a Deny of an
+// object's action against its versions too, and MinIO deletes a version under s3:DeleteObject unless that is denied by name.
+func withVersionTwins(denied []string) []string {
+	reached := slices.Clone(denied)
+	for _, twins := range [...]struct{ denied, refused string }{
+		{"s3:GetObject", "s3:GetObjectVersion"},
+		{"s3:DeleteObject", "s3:DeleteObjectVersion"},
+		{"s3:DeleteObjectVersion", "s3:DeleteObject"},
+		{"s3:GetObjectTagging", "s3:GetObjectVersionTagging"},
+		{"s3:PutObjectTagging", "s3:PutObjectVersionTagging"},
+		{"s3:DeleteObjectTagging", "s3:DeleteObjectVersionTagging"},
+	} {
+		if slices.ContainsFunc(denied, func(pattern string) bool { return matchWildcards(pattern, twins.denied) }) {
+			reached = append(reached, twins.refused)
+		}
+	}
+	return reached
 }
 
 func mayOverlap(a, b string) bool {

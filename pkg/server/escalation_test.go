@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"encoding/json"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -50,6 +51,17 @@ func TestALimitedCredentialMakesNothingWiderOrLongerLived(t *testing.T) {
 			limited.edit(made, wire.UpdateKeyRequest{NewExpiration: r.in(45 * time.Minute)}).ok()
 		})
 	}
+}
+
+func TestAKeyCannotShedADenyByNamingAVersion(t *testing.T) {
+	const denyDelete = `{"Effect":"Deny","Action":["s3:DeleteObject"],"Resource":["arn:aws:s3:::*"]}`
+	const mayDeleteVersions = `{"Effect":"Allow","Action":["s3:DeleteObjectVersion"],"Resource":["arn:aws:s3:::*"]}`
+	limited := newRig(t).root.key(wire.AddKeyRequest{Policy: document(mayKeyWork, mayStore, denyDelete)})
+	faithful := limited.key(wire.AddKeyRequest{Policy: document(mayDeleteVersions, denyDelete)})
+	for _, refused := range []actor{limited, faithful} {
+		refused.send(refused.signed(http.MethodDelete, "/ledger/a?versionId=null", nil)).fails(iam.AccessDenied)
+	}
+	limited.addKey(wire.AddKeyRequest{Policy: document(mayDeleteVersions)}).fails(iam.AccessDenied, "narrowed")
 }
 
 // The first edit of a built-in policy adds a record and replaces none, which alone would leave the server's cache as it is.
