@@ -86,7 +86,7 @@ func (a *app) completeProfiles(_ *cobra.Command, _ []string, typed string) ([]st
 	return startingWith(typed, slices.Sorted(maps.Keys(file.Profiles))), cobra.ShellCompDirectiveNoFileComp
 }
 
-// addCompletion adds the completion command, and offers values for the flags that name things.
+// addCompletion adds the completion command, and offers values for the global flags.
 func (a *app) addCompletion(root *cobra.Command) error {
 	root.InitDefaultCompletionCmd()
 	completion, _, err := root.Find([]string{"completion"})
@@ -104,7 +104,6 @@ func (a *app) addCompletion(root *cobra.Command) error {
 		root.RegisterFlagCompletionFunc("profile", a.completeProfiles),
 		root.RegisterFlagCompletionFunc("dialect", fixed("minio", "rustfs", "rcadm")),
 		root.RegisterFlagCompletionFunc("output", fixed(append([]string{formatTable, formatJSON}, credentialFormats()...)...)),
-		a.completeNameFlags(root),
 	)
 }
 

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -71,6 +72,12 @@ func (a *app) execute(ctx context.Context, root *cobra.Command, args []string) e
 		}
 		started = true
 		return nil
+	}
+	// Only a shell's request for completions needs this walk over every flag.
+	if len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
+		if err := a.completeNameFlags(root); err != nil {
+			return err
+		}
 	}
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)

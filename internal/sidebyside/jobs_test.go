@@ -32,7 +32,8 @@ func jobs() []job {
 	return []job{
 		{name: "ready", rcadm: "rcadm ready", mc: "mc ready s", rc: "rc ready s"},
 		{name: "whoami", rcadm: "rcadm whoami"},
-		{name: "profile set", rcadm: "rcadm profile set {n} {url}", mc: "mc alias set {n} {url} throwaway-root throwaway-root-secret"},
+		{name: "profile set", rcadm: "rcadm profile set {n} {url}", mc: "mc alias set {n} {url} throwaway-root throwaway-root-secret",
+			rc: "rc alias set {n} {url} throwaway-root throwaway-root-secret"},
 		{name: "user info", rcadm: "rcadm user info alice", mc: "mc admin user info s alice", rc: "rc admin user info s alice"},
 		{name: "user list", rcadm: "rcadm user list", mc: "mc admin user list s", rc: "rc admin user ls s"},
 		{name: "group info", rcadm: "rcadm group info team", mc: "mc admin group info s team", rc: "rc admin group info s team"},
@@ -59,7 +60,7 @@ func jobs() []job {
 			rc: "rc admin user add s {n} throwaway-secret; rc admin policy attach s readwrite --user {n}"},
 		{name: "user disable", before: newUser, rcadm: "rcadm user disable {n}", mc: "mc admin user disable s {n}", rc: "rc admin user disable s {n}"},
 		{name: "user remove", before: newUser, rcadm: "rcadm user remove {n}", mc: "mc admin user remove s {n}", rc: "rc admin user rm s {n}"},
-		{name: "group add", rcadm: "rcadm group add {n} user00000", mc: "mc admin group add s {n} user00000"},
+		{name: "group add", rcadm: "rcadm group add {n} user00000", mc: "mc admin group add s {n} user00000", rc: "rc admin group add s {n} --members user00000"},
 		{name: "group add-members", before: newGroup, rcadm: "rcadm group add-members {n} user00001", mc: "mc admin group add s {n} user00001", rc: "rc admin group add-members s {n} user00001"},
 		{name: "group remove-members", before: "rcadm group add {n} user00001", rcadm: "rcadm group remove-members {n} user00001",
 			mc: "mc admin group remove s {n} user00001", rc: "rc admin group rm-members s {n} user00001"},

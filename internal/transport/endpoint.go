@@ -66,9 +66,10 @@ func Open(address string, client *http.Client) (*Endpoint, error) {
 func (e *Endpoint) String() string { return e.base.String() }
 
 // Confidential reports whether nobody on the network can read the traffic: it is TLS, or stays on this machine.
-func (e *Endpoint) Confidential() bool {
-	return e.base.Scheme == "https" || loopback.Host(e.base.Hostname())
-}
+func (e *Endpoint) Confidential() bool { return e.base.Scheme == "https" || e.Local() }
+
+// Local reports whether the server is on this machine.
+func (e *Endpoint) Local() bool { return loopback.Host(e.base.Hostname()) }
 
 // NewRequest returns a request for a path of the server.
 func (e *Endpoint) NewRequest(ctx context.Context, method, path string, query url.Values, body []byte) (*http.Request, error) {

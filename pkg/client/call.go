@@ -124,9 +124,9 @@ func (c *Client) credentials(ctx context.Context) (aws.Credentials, error) {
 }
 
 // prefix picks the plain API where nobody can listen in, and the encrypted one, which every server has, elsewhere.
-// A read need not wait for the probe.
+// A read need not wait for the probe, except on this machine, where that costs less than an encrypted reply.
 func (c *Client) prefix(ctx context.Context, route wire.Route) (string, error) {
-	if c.dialect.Load() == nil && route.Method == http.MethodGet {
+	if c.dialect.Load() == nil && route.Method == http.MethodGet && (!route.SealedReply || !c.endpoint.Local()) {
 		return wire.MinIOPrefix, nil
 	}
 	dialect, err := c.Dialect(ctx)
