@@ -14,9 +14,8 @@ import (
 
 // canAsk reports whether a person can both see a question and answer it.
 func (a *app) canAsk() bool {
-	in, inIsFile := a.stdin.(*os.File)
 	out, outIsFile := a.stderr.(*os.File)
-	return a.stdinReadFor == "" && inIsFile && outIsFile && term.IsTerminal(int(in.Fd())) && term.IsTerminal(int(out.Fd()))
+	return a.stdinReadFor == "" && a.stdinTerminal() != nil && outIsFile && term.IsTerminal(int(out.Fd()))
 }
 
 // confirm returns nil only if the person says yes.

@@ -53,6 +53,14 @@ func (a *app) readSecret(what, path string) (string, error) {
 	if path == "" {
 		return "", nil
 	}
+	if path == "-" && a.stdinReadFor == "" && a.stdinTerminal() != nil {
+		a.stdinReadFor = what
+		typed, err := a.askSecret("Secret key")
+		if err != nil {
+			return "", err
+		}
+		return textfile.Secret([]byte(typed), fileName(path))
+	}
 	text, err := a.readFile(what, path, iam.MaxTokenSize)
 	if err != nil {
 		return "", err
@@ -60,10 +68,18 @@ func (a *app) readSecret(what, path string) (string, error) {
 	return textfile.Secret(text, fileName(path))
 }
 
+// stdinTerminal returns stdin if it is a terminal, or nil.
+func (a *app) stdinTerminal() *os.File {
+	if file, ok := a.stdin.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		return file
+	}
+	return nil
+}
+
 // askSecret asks a terminal for a secret without showing it. It returns "" if there is no terminal.
 func (a *app) askSecret(prompt string) (string, error) {
-	terminal, ok := a.stdin.(*os.File)
-	if !ok || !term.IsTerminal(int(terminal.Fd())) {
+	terminal := a.stdinTerminal()
+	if terminal == nil {
 		return "", nil
 	}
 	// In raw mode Ctrl-C arrives as the end of input, and the terminal is put right before the program ends.
