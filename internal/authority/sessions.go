@@ -22,12 +22,12 @@ import (
 )
 
 // The lifetimes of a session from AssumeRole. MinIO refuses to be asked for less than the least or more than
-// MaxAskedLifetime, and RustFS grants at most the most.
+// maxAskedLifetime, and RustFS grants at most the most.
 const (
-	MinSessionLifetime     = 15 * time.Minute
-	DefaultSessionLifetime = time.Hour
-	MaxSessionLifetime     = 12 * time.Hour
-	MaxAskedLifetime       = 365 * 24 * time.Hour
+	minSessionLifetime     = 15 * time.Minute
+	defaultSessionLifetime = time.Hour
+	maxSessionLifetime     = 12 * time.Hour
+	maxAskedLifetime       = 365 * 24 * time.Hour
 )
 
 // SessionRequest is what a client may ask of any STS action.
@@ -44,8 +44,8 @@ type SessionRequest struct {
 type Lifetimes struct{ Least, Default, Most time.Duration }
 
 func (l Lifetimes) grant(asked time.Duration) (time.Duration, error) {
-	if asked != 0 && (asked < max(l.Least, time.Second) || asked > MaxAskedLifetime) {
-		return 0, iam.Errorf(iam.InvalidInput, "DurationSeconds must be from %d to %d", max(l.Least, time.Second)/time.Second, MaxAskedLifetime/time.Second)
+	if asked != 0 && (asked < max(l.Least, time.Second) || asked > maxAskedLifetime) {
+		return 0, iam.Errorf(iam.InvalidInput, "DurationSeconds must be from %d to %d", max(l.Least, time.Second)/time.Second, maxAskedLifetime/time.Second)
 	}
 	return min(cmp.Or(asked, l.Default), l.Most), nil
 }
@@ -69,7 +69,7 @@ type Session struct {
 
 // AssumeRole issues a session with the rights of the caller, who is root or a user.
 func (a *Authority) AssumeRole(ctx context.Context, caller *Caller, request SessionRequest) (Session, error) {
-	identity := Identity{User: caller.User, Lifetimes: Lifetimes{MinSessionLifetime, DefaultSessionLifetime, MaxSessionLifetime}}
+	identity := Identity{User: caller.User, Lifetimes: Lifetimes{minSessionLifetime, defaultSessionLifetime, maxSessionLifetime}}
 	return a.issue(ctx, caller.origin, identity, request, func(r *records, session *keyRecord, lifetime time.Duration) error {
 		current, err := caller.confirmed(r.principal(caller.AccessKey), a.now())
 		if err != nil {

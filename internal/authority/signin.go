@@ -140,7 +140,7 @@ func (a *Authority) verifyWebIdentity(ctx context.Context, request *SignIn) (Ide
 	}
 
 	identity := federated(settings[slices.Index(providers, provider)], provider.UserName(token), token.Claims, request.Token)
-	identity.Lifetimes = Lifetimes{MinSessionLifetime, DefaultSessionLifetime, MaxSessionLifetime}
+	identity.Lifetimes = Lifetimes{minSessionLifetime, defaultSessionLifetime, maxSessionLifetime}
 	// The session's token goes with every request, so it repeats only what says who this is.
 	maps.DeleteFunc(identity.Claims, func(name string, _ json.RawMessage) bool {
 		return !slices.Contains([]string{"iss", "sub", "aud", "email", "preferred_username"}, name)

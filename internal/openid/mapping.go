@@ -12,7 +12,7 @@ import (
 
 // Grant returns the policies that a verified token gets on a server of that dialect, and the checks that explain them.
 func (p *Provider) Grant(dialect policy.Dialect, token *Token, exists func(policyName string) bool) ([]string, checklist.List) {
-	wanted, source := p.Wanted(dialect, token)
+	wanted, source := p.wanted(dialect, token)
 	missing := slices.DeleteFunc(slices.Clone(wanted), exists)
 	granted := iam.Without(wanted, missing)
 	var verdict checklist.Check
@@ -36,8 +36,8 @@ func (p *Provider) Grant(dialect policy.Dialect, token *Token, exists func(polic
 	return granted, checklist.List{source, verdict}
 }
 
-// Wanted returns the policy names that the role or the token's claims give, whether or not such policies exist.
-func (p *Provider) Wanted(dialect policy.Dialect, token *Token) ([]string, checklist.Check) {
+// wanted returns the policy names that the role or the token's claims give, whether or not such policies exist.
+func (p *Provider) wanted(dialect policy.Dialect, token *Token) ([]string, checklist.Check) {
 	const name = "claims"
 	if len(p.RolePolicies) > 0 {
 		return iam.NameSet(p.RolePolicies), checklist.Passed(name, "none is read: the provider has a role policy")

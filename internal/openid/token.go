@@ -50,15 +50,15 @@ func (t *Token) text(claim string) string {
 	return value
 }
 
-// Audiences returns the aud claim as a list, which is empty if the claim is absent or malformed.
-func (t *Token) Audiences() []string {
+// audiences returns the aud claim as a list, which is empty if the claim is absent or malformed.
+func (t *Token) audiences() []string {
 	audiences, _ := t.Claims.GetAudience()
 	return audiences
 }
 
 // Clients returns the client ids that MinIO would accept the token for: its audiences and its authorized party.
 func (t *Token) Clients() []string {
-	return iam.Without(append(t.Audiences(), t.text("azp")), []string{""})
+	return iam.Without(append(t.audiences(), t.text("azp")), []string{""})
 }
 
 func (t *Token) claimNames() []string { return slices.Sorted(maps.Keys(t.Claims)) }

@@ -32,7 +32,7 @@ func Choose(providers []*Provider, token *Token, roleARN string) *Provider {
 		for _, fits := range []bool{
 			namesRole(roleARN, provider.OpenIDProvider),
 			provider.Issues(token.Issuer()),
-			slices.Contains(token.Audiences(), provider.ClientID),
+			slices.Contains(token.audiences(), provider.ClientID),
 			len(provider.RolePolicies) == 0,
 		} {
 			fit <<= 1
@@ -98,7 +98,7 @@ func (p *Provider) checkSignature(ctx context.Context, token *Token, known *disc
 
 func (p *Provider) checkAudience(dialect policy.Dialect, token *Token) checklist.Check {
 	const name = "audience"
-	audiences := token.Audiences()
+	audiences := token.audiences()
 	strangers := iam.Without(audiences, append([]string{p.ClientID}, p.OtherAudiences...))
 	switch named := slices.Contains(audiences, p.ClientID); {
 	case !named && dialect == policy.MinIO && len(audiences) > 0 && token.text("azp") == p.ClientID:

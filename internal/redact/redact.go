@@ -10,8 +10,8 @@ import (
 	"github.com/rcadm/rcadm/pkg/iam"
 )
 
-// Mark stands where a secret stood.
-const Mark = "[redacted]"
+// mark stands where a secret stood.
+const mark = "[redacted]"
 
 // Text hides each secret, as it is and as a URL, XML or a quoted string spells it.
 // One too short to be any server's secret stays: hiding the token "expired" would only garble "token expired".
@@ -22,7 +22,7 @@ func Text(text string, secrets ...string) string {
 		}
 		quoted := strconv.Quote(secret)
 		for _, spelling := range []string{secret, url.QueryEscape(secret), url.PathEscape(secret), html.EscapeString(secret), quoted[1 : len(quoted)-1]} {
-			text = strings.ReplaceAll(text, spelling, Mark)
+			text = strings.ReplaceAll(text, spelling, mark)
 		}
 	}
 	return text

@@ -25,11 +25,11 @@ const (
 
 // The variables that AWS tools read.
 const (
-	AccessKeyVariable    = "AWS_ACCESS_KEY_ID"
-	SecretKeyVariable    = "AWS_SECRET_ACCESS_KEY"
-	SessionTokenVariable = "AWS_SESSION_TOKEN"
-	ExpirationVariable   = "AWS_CREDENTIAL_EXPIRATION"
-	EndpointVariable     = "AWS_ENDPOINT_URL"
+	accessKeyVariable    = "AWS_ACCESS_KEY_ID"
+	secretKeyVariable    = "AWS_SECRET_ACCESS_KEY"
+	sessionTokenVariable = "AWS_SESSION_TOKEN"
+	expirationVariable   = "AWS_CREDENTIAL_EXPIRATION"
+	endpointVariable     = "AWS_ENDPOINT_URL"
 )
 
 // Credentials is a key pair or session, and where it works.
@@ -54,11 +54,11 @@ func (c Credentials) Variables() []Variable {
 		expiration = c.Expiration.UTC().Format(time.RFC3339)
 	}
 	return []Variable{
-		{AccessKeyVariable, c.AccessKey},
-		{SecretKeyVariable, c.SecretKey},
-		{SessionTokenVariable, c.SessionToken},
-		{ExpirationVariable, expiration},
-		{EndpointVariable, c.Endpoint},
+		{accessKeyVariable, c.AccessKey},
+		{secretKeyVariable, c.SecretKey},
+		{sessionTokenVariable, c.SessionToken},
+		{expirationVariable, expiration},
+		{endpointVariable, c.Endpoint},
 	}
 }
 
@@ -84,7 +84,7 @@ func (c Credentials) shellExports() []byte {
 		switch {
 		case variable.Value != "":
 			fmt.Fprintf(&script, "export %s=%s\n", variable.Name, ShellQuote(variable.Value))
-		case variable.Name != EndpointVariable:
+		case variable.Name != endpointVariable:
 			// The token of an earlier session would spoil these credentials.
 			fmt.Fprintf(&script, "unset %s\n", variable.Name)
 		}

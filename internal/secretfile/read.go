@@ -30,7 +30,7 @@ func Read(format Format, path string) (Credentials, error) {
 			values = secret.StringData
 		}
 	}
-	saved := Credentials{AccessKey: values[AccessKeyVariable], SecretKey: values[SecretKeyVariable], Endpoint: values[EndpointVariable]}
+	saved := Credentials{AccessKey: values[accessKeyVariable], SecretKey: values[secretKeyVariable], Endpoint: values[endpointVariable]}
 	ours := err == nil && saved.AccessKey != ""
 	for name := range values {
 		ours = ours && slices.ContainsFunc(saved.Variables(), func(variable Variable) bool { return variable.Name == name })

@@ -33,7 +33,7 @@ func (s *Signature) malformed(why string) error {
 
 func (s *Signature) skewed(now time.Time) error {
 	return fail(iam.ClockSkew, "RequestTimeTooSkewed", "the request is dated %s, more than %.0f minutes from the server's %s",
-		s.Time.Format(time.RFC3339), MaxSkew.Minutes(), now.UTC().Format(time.RFC3339)).
+		s.Time.Format(time.RFC3339), maxSkew.Minutes(), now.UTC().Format(time.RFC3339)).
 		WithHint("set the clock of this machine or of the server")
 }
 

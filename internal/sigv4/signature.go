@@ -18,8 +18,8 @@ import (
 // Algorithm is the only signing mode that is accepted.
 const Algorithm = "AWS4-HMAC-SHA256"
 
-// MaxSkew is how far a request's date may be from the server's clock.
-const MaxSkew = 15 * time.Minute
+// maxSkew is how far a request's date may be from the server's clock.
+const maxSkew = 15 * time.Minute
 
 // The headers that describe a signature and its payload.
 const (
@@ -27,8 +27,8 @@ const (
 	DecodedLengthHeader = "X-Amz-Decoded-Content-Length"
 	TrailerHeader       = "X-Amz-Trailer"
 	// The next two have the same names as parameters of a presigned URL.
-	DateHeader  = "X-Amz-Date"
-	TokenHeader = "X-Amz-Security-Token"
+	dateHeader  = "X-Amz-Date"
+	tokenHeader = "X-Amz-Security-Token"
 )
 
 const (
@@ -79,7 +79,7 @@ func presigned(query url.Values) bool {
 func IsPresignParameter(name string) bool {
 	switch name {
 	case algorithmParameter, credentialParameter, expiresParameter, signedHeadersParameter, signatureParameter,
-		DateHeader, TokenHeader, PayloadHashHeader:
+		dateHeader, tokenHeader, PayloadHashHeader:
 		return true
 	}
 	return false
@@ -113,7 +113,7 @@ func (s *Signature) Query() url.Values { return s.query }
 
 func (s *Signature) parseHeader(now time.Time) error {
 	header := s.request.Header
-	for _, name := range [...]string{"Authorization", DateHeader, TokenHeader, PayloadHashHeader} {
+	for _, name := range [...]string{"Authorization", dateHeader, tokenHeader, PayloadHashHeader} {
 		if len(header[name]) > 1 {
 			return s.malformed("the " + name + " header is repeated")
 		}
@@ -129,8 +129,8 @@ func (s *Signature) parseHeader(now time.Time) error {
 	if !hasValue || !hasHeaders || !hasCredential {
 		return s.malformed("it needs Credential, SignedHeaders and Signature, in that order")
 	}
-	s.SessionToken, s.payloadHash = header.Get(TokenHeader), header.Get(PayloadHashHeader)
-	timestamp := header.Get(DateHeader)
+	s.SessionToken, s.payloadHash = header.Get(tokenHeader), header.Get(PayloadHashHeader)
+	timestamp := header.Get(dateHeader)
 	if timestamp == "" {
 		if date, err := http.ParseTime(header.Get("Date")); err == nil {
 			timestamp = date.UTC().Format(timeLayout)
@@ -139,7 +139,7 @@ func (s *Signature) parseHeader(now time.Time) error {
 	if err := s.parseFields(credential, signedHeaders, value, timestamp); err != nil {
 		return err
 	}
-	if now.Sub(s.Time).Abs() > MaxSkew {
+	if now.Sub(s.Time).Abs() > maxSkew {
 		return s.skewed(now)
 	}
 	return nil
@@ -155,10 +155,10 @@ func (s *Signature) parseQuery(now time.Time) error {
 	if get(algorithmParameter) != Algorithm {
 		return unknownMode()
 	}
-	if err := s.parseFields(get(credentialParameter), get(signedHeadersParameter), get(signatureParameter), get(DateHeader)); err != nil {
+	if err := s.parseFields(get(credentialParameter), get(signedHeadersParameter), get(signatureParameter), get(dateHeader)); err != nil {
 		return err
 	}
-	s.SessionToken = get(TokenHeader)
+	s.SessionToken = get(tokenHeader)
 	for _, declared := range [...]string{get(PayloadHashHeader), s.request.Header.Get(PayloadHashHeader)} {
 		if declared != "" {
 			s.payloadHash = declared
@@ -172,7 +172,7 @@ func (s *Signature) parseQuery(now time.Time) error {
 	switch {
 	case err != nil || life == 0 || life > maxPresignedLife:
 		return s.malformed(expiresParameter + " must be from 1 to 604800 seconds")
-	case s.Time.Sub(now) > MaxSkew:
+	case s.Time.Sub(now) > maxSkew:
 		return s.skewed(now)
 	case now.Sub(s.Time) > life:
 		return fail(iam.Expired, "AccessDenied", "the presigned URL expired at %s", s.Time.Add(life).Format(time.RFC3339))
@@ -184,7 +184,7 @@ func (s *Signature) parseFields(credential, signedHeaders, value, timestamp stri
 	s.signedHeaders, s.timestamp = signedHeaders, timestamp
 	var err error
 	if s.Time, err = time.Parse(timeLayout, timestamp); err != nil || len(timestamp) != len(timeLayout) {
-		return s.malformed(DateHeader + " must look like 20240131T235959Z")
+		return s.malformed(dateHeader + " must look like 20240131T235959Z")
 	}
 	if !decodeDigest(&s.value, value) {
 		return s.malformed("Signature must be 64 hexadecimal digits")
@@ -199,7 +199,7 @@ func (s *Signature) parseFields(credential, signedHeaders, value, timestamp stri
 	case !hasSuffix || s.AccessKey == "" || len(s.Region) > maxRegion:
 		return s.malformed("Credential must be KEY/DATE/REGION/SERVICE" + scopeSuffix)
 	case day != s.day():
-		return s.malformed("the date in Credential is not that of " + DateHeader)
+		return s.malformed("the date in Credential is not that of " + dateHeader)
 	case s.Service != "s3" && s.Service != "sts":
 		return s.malformed("the service must be s3 or sts")
 	}
@@ -224,7 +224,7 @@ func (s *Signature) checkSignedHeaders() error {
 	}
 	for name := range s.request.Header {
 		// In the header form, the date and the payload hash are signed in places of their own.
-		if !strings.HasPrefix(name, "X-Amz-") || !s.Presigned && (name == DateHeader || name == PayloadHashHeader) {
+		if !strings.HasPrefix(name, "X-Amz-") || !s.Presigned && (name == dateHeader || name == PayloadHashHeader) {
 			continue
 		}
 		if !slices.ContainsFunc(names, func(signed string) bool { return strings.EqualFold(signed, name) }) {

@@ -42,7 +42,7 @@ func FuzzParse(f *testing.F) {
 		r := signing{}.request(t)
 		r.URL.RawQuery, r.Header = query, http.Header{}
 		if authorization != "" {
-			r.Header = http.Header{"Authorization": {authorization}, DateHeader: {date}}
+			r.Header = http.Header{"Authorization": {authorization}, dateHeader: {date}}
 		}
 		if _, err := stream(r, "a secret that signed nothing", testTime()); S3Code(err) == "" {
 			t.Errorf("got %v", err)

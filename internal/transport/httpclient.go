@@ -17,8 +17,8 @@ import (
 	"github.com/rcadm/rcadm/pkg/iam"
 )
 
-// DefaultTimeout bounds one request, reply included.
-const DefaultTimeout = 30 * time.Second
+// defaultTimeout bounds one request, reply included.
+const defaultTimeout = 30 * time.Second
 
 // Parallelism is how many requests a bulk operation keeps in flight, and so how many connections stay open.
 const Parallelism = 16
@@ -66,7 +66,7 @@ func NewHTTPClient(options Options) (*http.Client, error) {
 	if options.Debug != nil {
 		roundTripper = tracer{next: roundTripper, out: options.Debug}
 	}
-	return &http.Client{Transport: roundTripper, Timeout: cmp.Or(options.Timeout, DefaultTimeout)}, nil
+	return &http.Client{Transport: roundTripper, Timeout: cmp.Or(options.Timeout, defaultTimeout)}, nil
 }
 
 func trusting(files []string) (*x509.CertPool, error) {

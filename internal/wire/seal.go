@@ -28,8 +28,8 @@ const (
 	argon2Lanes  = 4
 )
 
-// Argon2Memory is what opening one body for which NeedsArgon2 is true allocates.
-const Argon2Memory = 64 << 20
+// argon2Memory is what opening one body for which NeedsArgon2 is true allocates.
+const argon2Memory = 64 << 20
 
 // Seal encrypts a body under the secret that signs the request. It derives the key with PBKDF2,
 // which every server and mc accept: Argon2id costs far more and hides nothing that the signature does not expose.
@@ -69,7 +69,7 @@ func Open(secret string, sealed []byte) ([]byte, error) {
 	return plaintext.Bytes(), nil
 }
 
-// NeedsArgon2 reports whether opening the body takes Argon2Memory, so that callers can bound how many they open at once.
+// NeedsArgon2 reports whether opening the body takes argon2Memory, so that callers can bound how many they open at once.
 func NeedsArgon2(sealed []byte) bool {
 	return len(sealed) >= headerSize && (sealed[saltSize] == argon2AESGCM || sealed[saltSize] == argon2ChaCha20)
 }
@@ -77,7 +77,7 @@ func NeedsArgon2(sealed []byte) bool {
 func streamFor(secret string, header []byte) (*sio.Stream, error) {
 	salt, cipher := header[:saltSize], header[saltSize]
 	argon2Key := func() []byte {
-		return argon2.IDKey([]byte(secret), salt, 1, Argon2Memory>>10, argon2Lanes, keySize)
+		return argon2.IDKey([]byte(secret), salt, 1, argon2Memory>>10, argon2Lanes, keySize)
 	}
 	switch cipher {
 	case argon2AESGCM:
