@@ -14,10 +14,10 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/rcadm/rcadm/internal/cli"
+	"github.com/rcadm/rcadm/internal/peertest"
 	"github.com/rcadm/rcadm/pkg/policy"
 )
 
@@ -146,13 +146,11 @@ func scriptS3(ts *testscript.TestScript, negated bool, args []string) {
 }
 
 func s3Request(url string, credentials aws.Credentials, method, path string) (status int, body string, err error) {
-	const emptyHash = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
 	request, err := http.NewRequest(method, url+"/"+path, nil)
 	if err != nil {
 		return 0, "", err
 	}
-	request.Header.Set("X-Amz-Content-Sha256", emptyHash)
-	if err := v4.NewSigner().SignHTTP(request.Context(), credentials, request, emptyHash, "s3", "us-east-1", time.Now()); err != nil {
+	if err := peertest.Sign(request, nil, credentials, "s3", time.Now()); err != nil {
 		return 0, "", err
 	}
 	response, err := http.DefaultClient.Do(request)

@@ -4,8 +4,6 @@ package explain_test
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"flag"
 	"io"
@@ -15,7 +13,6 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 
 	"github.com/rcadm/rcadm/internal/peertest"
@@ -61,14 +58,11 @@ func (p peer) send(as aws.Credentials, c call) (status int, body string) {
 	}
 	// A server may drop the connection after a refusal, and the next request must not meet that.
 	request.Close = true
-	digest := sha256.Sum256(c.body)
-	request.Header.Set("X-Amz-Content-Sha256", hex.EncodeToString(digest[:]))
 	service := "s3"
 	if c.method == http.MethodPost && c.path == "/" {
 		service = "sts"
 	}
-	signer := v4.NewSigner(func(options *v4.SignerOptions) { options.DisableURIPathEscaping = true })
-	if err := signer.SignHTTP(p.t.Context(), as, request, hex.EncodeToString(digest[:]), service, client.DefaultRegion, time.Now()); err != nil {
+	if err := peertest.Sign(request, c.body, as, service, time.Now()); err != nil {
 		p.t.Fatal(err)
 	}
 	response, err := http.DefaultClient.Do(request)

@@ -2,10 +2,7 @@ package gateway_test
 
 import (
 	"bytes"
-	"cmp"
-	"crypto/sha256"
 	"crypto/tls"
-	"encoding/hex"
 	"encoding/xml"
 	"fmt"
 	"io"
@@ -17,10 +14,9 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 
-	"github.com/rcadm/rcadm/internal/sigv4"
+	"github.com/rcadm/rcadm/internal/peertest"
 	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
@@ -128,11 +124,7 @@ func (s signer) request(line, body string, headers ...string) *http.Request {
 		name, value, _ := strings.Cut(header, ": ")
 		request.Header.Add(name, value)
 	}
-	digest := sha256.Sum256([]byte(body))
-	hash := cmp.Or(request.Header.Get(sigv4.PayloadHashHeader), hex.EncodeToString(digest[:]))
-	request.Header.Set(sigv4.PayloadHashHeader, hash)
-	must(s.tb, v4.NewSigner().SignHTTP(s.tb.Context(), aws.Credentials{AccessKeyID: s.accessKey, SecretAccessKey: s.secret}, request, hash, "s3", "us-east-1", time.Now(),
-		func(o *v4.SignerOptions) { o.DisableURIPathEscaping = true }))
+	must(s.tb, peertest.Sign(request, []byte(body), aws.Credentials{AccessKeyID: s.accessKey, SecretAccessKey: s.secret}, "s3", time.Now()))
 	return request
 }
 

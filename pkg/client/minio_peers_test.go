@@ -22,8 +22,6 @@ import (
 	"github.com/rcadm/rcadm/pkg/policy"
 )
 
-const emptyHash = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
-
 func rootOf(t *testing.T, store peertest.Store) *Client {
 	root, err := New(Config{Endpoint: store.URL, Credentials: credentials.NewStaticCredentialsProvider(peertest.RootUser, peertest.RootPassword, "")})
 	if err != nil {
@@ -38,8 +36,7 @@ func attempt(t *testing.T, c *Client, accessKey, secret, method, path string, at
 	if err != nil {
 		t.Fatal(err)
 	}
-	request.Header.Set("X-Amz-Content-Sha256", emptyHash)
-	if err := c.signer.SignHTTP(t.Context(), aws.Credentials{AccessKeyID: accessKey, SecretAccessKey: secret}, request, emptyHash, "s3", DefaultRegion, at); err != nil {
+	if err := peertest.Sign(request, nil, aws.Credentials{AccessKeyID: accessKey, SecretAccessKey: secret}, "s3", at); err != nil {
 		t.Fatal(err)
 	}
 	reply, err := c.endpoint.Send(request, true)

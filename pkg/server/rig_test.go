@@ -3,9 +3,6 @@ package server_test
 import (
 	"bytes"
 	"cmp"
-	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"encoding/xml"
 	"fmt"
@@ -21,8 +18,8 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 
+	"github.com/rcadm/rcadm/internal/peertest"
 	"github.com/rcadm/rcadm/internal/wire"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/server"
@@ -176,11 +173,8 @@ func (a actor) signedForm(form string) *http.Request {
 }
 
 func (a actor) signFor(service string, request *http.Request, body []byte, when time.Time) *http.Request {
-	hash := sha256.Sum256(body)
-	request.Header.Set("X-Amz-Content-Sha256", hex.EncodeToString(hash[:]))
 	credentials := aws.Credentials{AccessKeyID: a.accessKey, SecretAccessKey: a.secret, SessionToken: a.token}
-	signer := v4.NewSigner(func(options *v4.SignerOptions) { options.DisableURIPathEscaping = true })
-	if err := signer.SignHTTP(context.Background(), credentials, request, hex.EncodeToString(hash[:]), service, "us-east-1", when); err != nil {
+	if err := peertest.Sign(request, body, credentials, service, when); err != nil {
 		a.t.Fatalf("%v", err)
 	}
 	return request
