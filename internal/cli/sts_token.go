@@ -82,8 +82,9 @@ func sessionEnvironment(session secretfile.Credentials, source config.Source, to
 	}
 
 	secrets := slices.DeleteFunc([]string{source.SecretKey, source.SessionToken, token}, func(secret string) bool { return secret == "" })
+	stronger := []string{"RCADM_TOKEN", "RCADM_ROOT_PASSWORD", "RCADM_ROOT_PASSWORD_FILE", "RCADM_S3_SECRET_KEY", "RCADM_S3_SECRET_KEY_FILE"}
 	return environmentWith(func(name string) bool {
-		return leadsElsewhere(name) || slices.Contains([]string{"RCADM_TOKEN", "RCADM_ROOT_PASSWORD", "RCADM_ROOT_PASSWORD_FILE"}, name) ||
+		return leadsElsewhere(name) || slices.Contains(stronger, name) ||
 			slices.ContainsFunc(secrets, func(secret string) bool { return holdsSecret(os.Getenv(name), secret) })
 	}, variables...)
 }
