@@ -23,7 +23,7 @@ archives:
       - README.md
       - CHANGELOG.md
       - docs/*
-      - examples/**/*
+      - examples/*
       - {src: build/completions/*, dst: completions}
       - {src: build/man/*, dst: man}
 
