@@ -37,13 +37,22 @@ linters:
             - {pkg: github.com/olekukonko/tablewriter, desc: rendering lives in internal/ui}
             - {pkg: charm.land/lipgloss, desc: rendering lives in internal/ui}
         client:
-          files: ["**/pkg/client/**", "**/pkg/sts/**", "!$test"]
+          files: ["**/pkg/client/**", "**/pkg/sts/**", "**/internal/{explain,plan,manifest}/**", "!$test"]
           deny:
             - {pkg: github.com/rcadm/rcadm/pkg/server, desc: client and server never import each other}
         server:
-          files: ["**/pkg/server/**", "**/internal/authority/**", "!$test"]
+          files: ["**/pkg/server/**", "**/internal/{gateway,sigv4,authority,store}/**", "!$test"]
           deny:
             - {pkg: github.com/rcadm/rcadm/pkg/client, desc: client and server never import each other}
+        shared:
+          files:
+            - "**/internal/{transport,wire,openid,textfile,secretfile,timespec,redact,phrase,parallel,loopback}/**"
+            - "**/pkg/{idplugin,checklist,iam,policy}/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/rcadm/rcadm/pkg/client, desc: what both sides use imports neither}
+            - {pkg: github.com/rcadm/rcadm/pkg/server, desc: what both sides use imports neither}
+            - {pkg: github.com/rcadm/rcadm/internal/authority, desc: what both sides use imports neither}
 
 formatters:
   enable: [gofmt]
