@@ -48,7 +48,7 @@ after. A second run changes nothing, and after a failure or Ctrl-C it finishes t
 }
 
 func (a *app) apply(ctx context.Context, planned *plan.Plan, manifestPath string) error {
-	journal, journalErr := plan.OpenJournal(planned, manifestPath)
+	journal, journalErr := plan.OpenJournal(planned, a.servedFolder, manifestPath)
 	if journalErr != nil && planned.PrintsSecrets() {
 		a.ui.Warn("the generated secrets will be lost if this run cannot print them: %s", journalErr)
 	}

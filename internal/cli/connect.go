@@ -67,7 +67,7 @@ func (a *app) transportOptions(source config.Source) (transport.Options, error) 
 
 // publicEndpoint is the address that goes with credentials. A server in process has none.
 func (a *app) publicEndpoint(admin *client.Client) string {
-	if a.inProcess {
+	if a.servedFolder != "" {
 		return ""
 	}
 	return admin.Endpoint()

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"path/filepath"
 
 	"github.com/rcadm/rcadm/internal/config"
 	"github.com/rcadm/rcadm/internal/transport"
@@ -20,7 +21,12 @@ func (a *app) reachLocal(ctx context.Context, source *config.Source, options *tr
 	if err != nil {
 		return err
 	}
-	a.cleanups, a.inProcess = append(a.cleanups, local.Close), local.InProcess
+	a.cleanups = append(a.cleanups, local.Close)
+	if local.InProcess {
+		if a.servedFolder, err = filepath.Abs(settings.DataDir); err != nil {
+			return err
+		}
+	}
 	source.Endpoint, source.AccessKey, source.SecretKey = local.URL, local.Root.AccessKey, local.Root.SecretKey
 	source.Dialect = cmp.Or(source.Dialect, policy.Bundled)
 	options.Direct, options.TLS = true, local.TLS

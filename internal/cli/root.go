@@ -29,8 +29,8 @@ type app struct {
 	stdinReadFor string
 	// interrupted is closed by the first signal.
 	interrupted <-chan struct{}
-	// inProcess is true once --local has opened the data folder in this process.
-	inProcess bool
+	// servedFolder is the data folder that --local has opened in this process, if any.
+	servedFolder string
 	// cleanups run, last first, when the command has ended.
 	cleanups []func() error
 }

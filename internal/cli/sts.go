@@ -155,7 +155,7 @@ func (a *app) runSession(ctx context.Context, given sessionFlags, child []string
 	}
 
 	retrieve := a.issueSession
-	if a.output.credentialFormat == secretfile.CredentialProcess && !given.noCache && !a.inProcess {
+	if a.output.credentialFormat == secretfile.CredentialProcess && !given.noCache && a.servedFolder == "" {
 		retrieve = a.cachedSession
 	}
 	issued, err := retrieve(ctx, request)

@@ -19,7 +19,8 @@ type Journal struct{ path string }
 
 // OpenJournal records the plan's generated secrets in the user's cache folder, and has Apply also report
 // those that an earlier run of the manifest left there and that still work. With an error comes a Journal that does nothing.
-func OpenJournal(p *Plan, manifestPath string) (Journal, error) {
+// dataFolder tells servers in process apart, which have no endpoint.
+func OpenJournal(p *Plan, dataFolder, manifestPath string) (Journal, error) {
 	folder, err := os.UserCacheDir()
 	if err != nil {
 		return Journal{}, err
@@ -28,7 +29,7 @@ func OpenJournal(p *Plan, manifestPath string) (Journal, error) {
 	if err != nil {
 		return Journal{}, err
 	}
-	name := fmt.Sprintf("unprinted-%.8x.json", sha256.Sum256([]byte(p.options.Endpoint+"\n"+absolute)))
+	name := fmt.Sprintf("unprinted-%.8x.json", sha256.Sum256([]byte(p.options.Endpoint+dataFolder+"\n"+absolute)))
 	journal := Journal{filepath.Join(folder, "rcadm", name)}
 	if err := journal.record(p); err != nil {
 		return Journal{}, err
