@@ -50,6 +50,18 @@ type Access struct {
 // Access fetches the records behind one user, key or session. An empty access key means the caller,
 // which needs no admin rights for that.
 func (c *Client) Access(ctx context.Context, accessKey string) (Access, error) {
+	access, err := c.describedAccess(ctx, accessKey)
+	key := &access.Credential
+	if err != nil || key.Type != iam.TypeServiceAccount || key.Policy != nil || access.Hidden != "" {
+		return access, err
+	}
+	if key.Policy, err = c.maskedPolicy(ctx, key.AccessKey, key.User); errors.Is(err, errMayNotInherit) {
+		access.Hidden, err = "the key's own empty policy, whose effect MinIO shows only in its export", nil
+	}
+	return access, err
+}
+
+func (c *Client) describedAccess(ctx context.Context, accessKey string) (Access, error) {
 	own, err := c.credentials(ctx)
 	if err != nil {
 		return Access{}, err

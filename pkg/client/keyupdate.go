@@ -67,6 +67,13 @@ func (c *Client) UpdateServiceAccount(ctx context.Context, accessKey string, upd
 		}
 	}
 
+	changed = update.SecretKey != "" || !sameKey(dialect, current, wanted)
+	if !changed {
+		// What is left is to make a key inherit that is said to inherit already.
+		masked, err := c.maskedPolicy(ctx, accessKey, current.ParentUser)
+		changed = masked != nil || err != nil
+	}
+
 	request := update.request(newPolicy)
 	switch {
 	case request.NewPolicy == nil && dialect == policy.MinIO && current.ImpliedPolicy:
@@ -84,7 +91,7 @@ func (c *Client) UpdateServiceAccount(ctx context.Context, accessKey string, upd
 		return key, false, err
 	}
 	key, err = c.confirmUpdate(ctx, dialect, wanted, update)
-	return key, update.SecretKey != "" || !sameKey(dialect, current, wanted), err
+	return key, changed, err
 }
 
 // request spells the update for the wire, given its Policy in encoded form.

@@ -85,20 +85,55 @@ func TestMinIOWidensAKeyThatMcEditsButNotOneThatWeDo(t *testing.T) {
 	}
 }
 
-func TestAPowerlessKeyThatMinIOCallsInheritingGetsNoSuccessor(t *testing.T) {
-	root, ctx := rootOf(t, peertest.MinIO(t)), t.Context()
-	if err := send(ctx, root, wire.AddServiceAccount, nil, wire.AddKeyRequest{AccessKey: "hidden", SecretKey: "key-secret", Policy: json.RawMessage(`{"Statement":[]}`)}); err != nil {
+func TestAPowerlessKeyThatMinIOCallsInheritingIsNotTakenForOne(t *testing.T) {
+	store, ctx := peertest.MinIO(t), t.Context()
+	root := rootOf(t, store)
+	noExport, err := policy.Parse([]byte(`{"Statement":[{"Effect":"Deny","Action":"admin:ExportIAM"}]}`))
+	if err != nil {
 		t.Fatal(err)
 	}
-	if err := attempt(t, root, "hidden", "key-secret", http.MethodPut, "/ledger", time.Now()); !errors.Is(err, iam.AccessDenied) {
-		t.Fatalf("making a bucket with the old key gave %v", err)
+	if _, err := root.PutPolicy(ctx, "no-export", noExport); err != nil {
+		t.Fatal(err)
 	}
-	_, err := root.RotateServiceAccount(ctx, "hidden", Rotation{Save: func(successor iam.ServiceAccount) error {
-		t.Errorf("there is a successor, and making a bucket with it gives %v", attempt(t, root, successor.AccessKey, successor.SecretKey, http.MethodPut, "/ledger", time.Now()))
-		return nil
-	}})
-	if !errors.Is(err, iam.Conflict) {
-		t.Errorf("got %v", err)
+	if _, err := root.AddUser(ctx, NewUser{Name: "ops", SecretKey: "ops-secret", Policies: []string{"consoleAdmin", "no-export"}}); err != nil {
+		t.Fatal(err)
+	}
+	ops, err := New(Config{Endpoint: store.URL, Credentials: credentials.NewStaticCredentialsProvider("ops", "ops-secret", "")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for accessKey, own := range map[string]string{"powerless": `{"Statement":[]}`, "braces": `{}`, "plain": ``} {
+		if err := send(ctx, ops, wire.AddServiceAccount, nil, wire.AddKeyRequest{AccessKey: accessKey, SecretKey: "key-secret", Policy: json.RawMessage(own)}); err != nil {
+			t.Fatal(err)
+		}
+		if err := attempt(t, root, accessKey, "key-secret", http.MethodPut, "/"+accessKey, time.Now()); (err != nil) != (accessKey == "powerless") {
+			t.Fatalf("making a bucket with %s gave %v", accessKey, err)
+		}
+	}
+	for _, c := range []struct {
+		name, accessKey   string
+		caller            *Client
+		narrowed, unknown bool
+	}{
+		{name: "powerless, with the export", accessKey: "powerless", caller: root, narrowed: true},
+		{name: "powerless, without it", accessKey: "powerless", caller: ops, unknown: true},
+		{name: "braces, without it", accessKey: "braces", caller: ops, unknown: true},
+		{name: "braces, with it", accessKey: "braces", caller: root},
+		{name: "plain, without it", accessKey: "plain", caller: ops},
+	} {
+		access, err := c.caller.Access(ctx, c.accessKey)
+		if err != nil || (access.Credential.Policy != nil) != c.narrowed || (access.Hidden != "") != c.unknown {
+			t.Errorf("%s: the access is %+v, %v", c.name, access, err)
+		}
+		_, err = c.caller.RotateServiceAccount(ctx, c.accessKey, Rotation{Save: func(iam.ServiceAccount) error { return nil }})
+		if refused := c.narrowed || c.unknown; refused && !errors.Is(err, iam.Conflict) || !refused && err != nil {
+			t.Errorf("%s: rotating gave %v", c.name, err)
+		}
+	}
+	for _, want := range []bool{true, false} {
+		if _, changed, err := ops.UpdateServiceAccount(ctx, "powerless", KeyUpdate{InheritPolicy: true}); err != nil || changed != want {
+			t.Errorf("making it inherit: changed %v, want %v; %v", changed, want, err)
+		}
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 
 	"github.com/rcadm/rcadm/internal/timespec"
 	"github.com/rcadm/rcadm/pkg/iam"
-	"github.com/rcadm/rcadm/pkg/policy"
 )
 
 // Rotation says how to replace a key.
@@ -90,8 +89,8 @@ func (c *Client) checkRotation(ctx context.Context, old, successor iam.ServiceAc
 			return iam.Errorf(iam.InvalidInput, "the grace period does not suit this server: %w", err).WithHint("A grace of 0 removes the old key at once.")
 		}
 	}
-	if dialect == policy.MinIO && old.ImpliedPolicy {
-		if err := c.checkReallyInherits(ctx, old.AccessKey); err != nil {
+	if old.ImpliedPolicy {
+		if err := c.checkReallyInherits(ctx, old); err != nil {
 			return err
 		}
 	}
@@ -107,19 +106,13 @@ func (c *Client) checkRotation(ctx context.Context, old, successor iam.ServiceAc
 	return err
 }
 
-// checkReallyInherits is for MinIO, which says that a key made with {"Statement":[]} inherits, though it can do nothing.
-// Only the export tells the two apart.
-func (c *Client) checkReallyInherits(ctx context.Context, accessKey string) error {
-	state, err := c.exportedState(ctx, false)
-	switch {
-	case exportIsBarred(err):
-		return nil
-	case err == nil && state.ServiceAccounts[accessKey].Policy != nil:
-		return iam.Errorf(iam.Conflict, "the policy of the key %s allows nothing, though MinIO says that it inherits, so a successor would do more", accessKey).
-			WithHint("Give it a policy first with: rcadm service-account update %s --policy FILE", accessKey)
-	default:
+func (c *Client) checkReallyInherits(ctx context.Context, key iam.ServiceAccount) error {
+	masked, err := c.maskedPolicy(ctx, key.AccessKey, key.ParentUser)
+	if masked == nil {
 		return err
 	}
+	return iam.Errorf(iam.Conflict, "the policy of the key %s allows nothing, though MinIO says that it inherits, so a successor would do more", key.AccessKey).
+		WithHint("Give it a policy first with: rcadm service-account update %s --policy FILE", key.AccessKey)
 }
 
 // RetireServiceAccount ends a key's life after grace, unless it ends sooner, and returns when. Zero removes the key.

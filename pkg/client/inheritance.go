@@ -1,0 +1,39 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"slices"
+
+	"github.com/rcadm/rcadm/internal/wire"
+	"github.com/rcadm/rcadm/pkg/iam"
+	"github.com/rcadm/rcadm/pkg/policy"
+)
+
+// errMayNotInherit marks a key that has all of its parent's rights or none, where the server will not say which.
+var errMayNotInherit = errors.New("MinIO shows only in its export whether it allows everything or nothing")
+
+// maskedPolicy returns the policy of a key that the server describes as inheriting, or nil if that is true.
+//
+// MinIO says so of a key made with {"Statement":[]}, which can do nothing. Its listing calls that key narrowed,
+// but also one made with {}, which does inherit. Only the export tells the two apart.
+func (c *Client) maskedPolicy(ctx context.Context, accessKey, parent string) (*policy.Document, error) {
+	if dialect, err := c.Dialect(ctx); err != nil || dialect != policy.MinIO {
+		return nil, err
+	}
+	listing, err := get(ctx, c, wire.ListServiceAccounts, url.Values{"user": {parent}})
+	inherits := func(info wire.KeyInfo) bool { return info.AccessKey == accessKey && info.ImpliedPolicy }
+	if unlessDenied(err) != nil || slices.ContainsFunc(listing.Accounts, inherits) {
+		return nil, err
+	}
+	state, err := c.exportedState(ctx, false)
+	if exportIsBarred(err) {
+		return nil, iam.Errorf(iam.Conflict, "the key %s was made with an empty policy, and %w", accessKey, errMayNotInherit).
+			WithHint("Settle it with: rcadm service-account update %s --policy FILE (or --inherit-policy)", accessKey)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return state.ServiceAccounts[accessKey].Policy, nil
+}
