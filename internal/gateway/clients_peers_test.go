@@ -75,7 +75,11 @@ func awsCLIWorks(t *testing.T, store peertest.Store, _ string) {
 	const aws = "aws --no-verify-ssl "
 	sh.run(aws+"s3 mb s3://aws-cli", "make_bucket")
 	sh.run(aws+"s3 sync . s3://aws-cli/open --metadata owner=al", "open/empty")
-	sh.run(aws+"s3api head-object --bucket aws-cli --key open/small --checksum-mode ENABLED", `"ChecksumCRC32": "NhCmhg=="`)
+	// Which checksum the CLI picks by itself depends on its release and build.
+	for algorithm, sum := range map[string]string{"CRC32": "NhCmhg==", "CRC64NVME": "M3eFcAZSQlc="} {
+		sh.run(aws+"s3 cp small s3://aws-cli/summed --checksum-algorithm "+algorithm, "upload:")
+		sh.run(aws+"s3api head-object --bucket aws-cli --key summed --checksum-mode ENABLED", `"Checksum`+algorithm+`": "`+sum+`"`)
+	}
 	sh.run(aws+"s3api head-object --bucket aws-cli --key open/big", `"owner": "al"`)
 	sh.run(aws+"s3 cp s3://aws-cli/open/big s3://aws-cli/copy", "copy:")
 	sh.run(aws+"s3 cp s3://aws-cli/copy back", "download:")
