@@ -153,10 +153,11 @@ func (a *app) checkProfile(ctx context.Context, source config.Source) (profile c
 	}
 	profile = source.Profile
 	profile.Endpoint = admin.Endpoint()
-	if profile.Dialect, err = admin.Dialect(ctx); err != nil {
+	// In this order the replies usually give the dialect away, which saves the probe.
+	if identity, err = admin.WhoAmI(ctx); err != nil {
 		return profile, identity, err
 	}
-	if identity, err = admin.WhoAmI(ctx); err == nil && profile.CAFile != "" {
+	if profile.Dialect, err = admin.Dialect(ctx); err == nil && profile.CAFile != "" {
 		profile.CAFile, err = filepath.Abs(profile.CAFile)
 	}
 	return profile, identity, err

@@ -27,9 +27,13 @@ func (c *Client) Sessions(ctx context.Context, user string) ([]Session, error) {
 	if err != nil {
 		return nil, err
 	}
+	return c.listSessions(ctx, dialect, user, user != "" && dialect == policy.MinIO && c.isDisabled(ctx, user))
+}
+
+// listSessions picks a disabled user's sessions out of everyone's: MinIO skips such a user when it is asked for by name.
+func (c *Client) listSessions(ctx context.Context, dialect policy.Dialect, user string, disabled bool) ([]Session, error) {
 	query := url.Values{"listType": {"sts-only"}, "all": {"true"}}
-	if user != "" && (dialect != policy.MinIO || !c.isDisabled(ctx, user)) {
-		// MinIO skips a disabled user that is asked for by name.
+	if user != "" && !disabled {
 		query = url.Values{"listType": {"sts-only"}, "users": {user}}
 	}
 	owners, err := get(ctx, c, wire.ListAccessKeys, query)
@@ -90,19 +94,19 @@ func (c *Client) revokeTokens(ctx context.Context, user string) error {
 }
 
 // endSessionsBeforeRemoval is for MinIO, which keeps a removed user's sessions and revives them if the name is used again.
-func (c *Client) endSessionsBeforeRemoval(ctx context.Context, user string) error {
+func (c *Client) endSessionsBeforeRemoval(ctx context.Context, user iam.User) error {
 	if dialect, err := c.Dialect(ctx); err != nil || dialect != policy.MinIO {
 		return err
 	}
-	if c.signsAs(ctx, user) || c.revokeTokens(ctx, user) == nil {
+	if c.signsAs(ctx, user.Name) || c.revokeTokens(ctx, user.Name) == nil {
 		return nil
 	}
-	sessions, err := c.Sessions(ctx, user)
+	sessions, err := c.listSessions(ctx, policy.MinIO, user.Name, user.Status != iam.Enabled)
 	if err == nil {
 		err = c.bury(ctx, sessions)
 	}
 	if errors.Is(err, iam.AccessDenied) {
-		return iam.Errorf(iam.AccessDenied, "the sessions of %q cannot be ended, and MinIO would revive them if the name were used again: %w", user, err).
+		return iam.Errorf(iam.AccessDenied, "the sessions of %q cannot be ended, and MinIO would revive them if the name were used again: %w", user.Name, err).
 			WithHint("Disable the user instead, or sign in with admin:ListServiceAccounts and admin:ImportIAM.")
 	}
 	return err

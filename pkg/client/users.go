@@ -191,10 +191,11 @@ func (c *Client) SetUserStatus(ctx context.Context, name string, status iam.Stat
 
 // RemoveUser deletes a user with its keys, sessions and memberships.
 func (c *Client) RemoveUser(ctx context.Context, name string) error {
-	if _, err := c.User(ctx, name); err != nil {
+	user, err := c.User(ctx, name)
+	if err != nil {
 		return err
 	}
-	if err := c.endSessionsBeforeRemoval(ctx, name); err != nil {
+	if err := c.endSessionsBeforeRemoval(ctx, user); err != nil {
 		return err
 	}
 	return send(ctx, c, wire.RemoveUser, byAccessKey(name), wire.None{})
