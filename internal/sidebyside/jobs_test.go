@@ -16,7 +16,7 @@ type job struct {
 
 const (
 	fixture = "rcadm user add alice throwaway-secret --policy readwrite; rcadm group add team alice; rcadm policy create ledger policy.json;" +
-		"rcadm policy attach ledger --group team; rcadm sa create --access-key standing --policy policy.json"
+		"rcadm policy attach ledger --group team; rcadm sa create --access-key standing --policy policy.json; rcadm sa create --access-key heir"
 
 	ledgerPolicy = `{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":["s3:GetObject"],"Resource":["arn:aws:s3:::ledger/*"]}]}`
 
@@ -42,6 +42,7 @@ func jobs() []job {
 		{name: "policy list", rcadm: "rcadm policy list", mc: "mc admin policy list s", rc: "rc admin policy ls s"},
 		{name: "policy entities", rcadm: "rcadm policy entities ledger", mc: "mc admin policy entities s --policy ledger", rc: "rc admin policy entities s --policy ledger"},
 		{name: "sa info", rcadm: "rcadm sa info standing", mc: "mc admin user svcacct info s standing", rc: "rc admin service-account info s standing"},
+		{name: "sa info, inheriting key", rcadm: "rcadm sa info heir", mc: "mc admin user svcacct info s heir", rc: "rc admin service-account info s heir"},
 		{name: "sa list", rcadm: "rcadm sa list", mc: "mc admin user svcacct list s throwaway-root", rc: "rc admin service-account ls s"},
 		{name: "sa list --all", rcadm: "rcadm sa list --all", mc: "mc admin accesskey list s --all", rc: "rc admin access-key ls s --all"},
 		{name: "sts list", rcadm: "rcadm sts list --user alice", mc: "mc admin accesskey list s alice --temp-only", rc: "rc admin access-key ls s --user alice"},

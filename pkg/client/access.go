@@ -93,7 +93,7 @@ func (c *Client) describedAccess(ctx context.Context, accessKey string) (Access,
 
 // fetchDerived reads a service account or a session.
 func (c *Client) fetchDerived(ctx context.Context, accessKey string, access *Access) error {
-	key, keyErr := c.ServiceAccount(ctx, accessKey)
+	key, keyErr := c.describedKey(ctx, accessKey)
 	if keyErr == nil {
 		access.Credential = key.Credential(false)
 		return nil

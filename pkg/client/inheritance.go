@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/url"
 	"slices"
+	"sync"
 
 	"github.com/rcadm/rcadm/internal/wire"
 	"github.com/rcadm/rcadm/pkg/iam"
@@ -27,7 +28,16 @@ func (c *Client) maskedPolicy(ctx context.Context, accessKey, parent string) (*p
 	if unlessDenied(err) != nil || slices.ContainsFunc(listing.Accounts, inherits) {
 		return nil, err
 	}
-	state, err := c.exportedState(ctx, false)
+	return policyInExport(c.lazyExport(ctx), accessKey)
+}
+
+// lazyExport fetches the export when it is first needed, and only then.
+func (c *Client) lazyExport(ctx context.Context) func() (*iam.State, error) {
+	return sync.OnceValues(func() (*iam.State, error) { return c.exportedState(ctx, false) })
+}
+
+func policyInExport(export func() (*iam.State, error), accessKey string) (*policy.Document, error) {
+	state, err := export()
 	if exportIsBarred(err) {
 		return nil, iam.Errorf(iam.Conflict, "the key %s was made with an empty policy, and %w", accessKey, errMayNotInherit).
 			WithHint("Settle it with: rcadm service-account update %s --policy FILE (or --inherit-policy)", accessKey)
@@ -36,4 +46,13 @@ func (c *Client) maskedPolicy(ctx context.Context, accessKey, parent string) (*p
 		return nil, err
 	}
 	return state.ServiceAccounts[accessKey].Policy, nil
+}
+
+// unmasked gives a key the policy that a look-up found. Where it could not tell, the server's word stands.
+func unmasked(key iam.ServiceAccount, masked *policy.Document, lookup error) (iam.ServiceAccount, error) {
+	if errors.Is(lookup, errMayNotInherit) {
+		return key, nil
+	}
+	key.Policy, key.ImpliedPolicy = masked.Canonical(), masked == nil
+	return key, lookup
 }

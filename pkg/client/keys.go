@@ -36,6 +36,16 @@ func noSuchKey(accessKey string) *iam.Error {
 
 // ServiceAccount returns one key, with its policy.
 func (c *Client) ServiceAccount(ctx context.Context, accessKey string) (iam.ServiceAccount, error) {
+	key, err := c.describedKey(ctx, accessKey)
+	if err != nil || !key.ImpliedPolicy {
+		return key, err
+	}
+	masked, err := c.maskedPolicy(ctx, accessKey, key.ParentUser)
+	return unmasked(key, masked, err)
+}
+
+// describedKey is ServiceAccount in one request, which takes the server's word that a key inherits.
+func (c *Client) describedKey(ctx context.Context, accessKey string) (iam.ServiceAccount, error) {
 	info, err := c.keyInfo(ctx, accessKey)
 	if err != nil {
 		return iam.ServiceAccount{}, err
@@ -83,10 +93,16 @@ func (c *Client) ServiceAccounts(ctx context.Context, user string) (KeyList, err
 	if err != nil {
 		return KeyList{}, err
 	}
+	export := c.lazyExport(ctx)
 	err = forEach(ctx, list.Keys, func(ctx context.Context, i int, key iam.ServiceAccount) (err error) {
-		if !key.ImpliedPolicy && key.Policy == nil {
-			list.Keys[i], err = c.ServiceAccount(ctx, key.AccessKey)
+		if key.ImpliedPolicy || key.Policy != nil {
+			return nil
 		}
+		if list.Keys[i], err = c.describedKey(ctx, key.AccessKey); err != nil || !list.Keys[i].ImpliedPolicy {
+			return err
+		}
+		masked, err := policyInExport(export, key.AccessKey)
+		list.Keys[i], err = unmasked(list.Keys[i], masked, err)
 		return err
 	})
 	return list, err

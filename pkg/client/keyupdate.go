@@ -111,7 +111,7 @@ func (u KeyUpdate) request(newPolicy json.RawMessage) wire.UpdateKeyRequest {
 
 // confirmUpdate reads the key back, and switches it off if the server left it with other rights than were asked for.
 func (c *Client) confirmUpdate(ctx context.Context, dialect policy.Dialect, wanted iam.ServiceAccount, update KeyUpdate) (iam.ServiceAccount, error) {
-	stored, err := c.ServiceAccount(ctx, wanted.AccessKey)
+	stored, err := c.describedKey(ctx, wanted.AccessKey)
 	if errors.Is(err, iam.ErrRefused) && c.signsAs(ctx, wanted.AccessKey) && (update.SecretKey != "" || update.Status == iam.Disabled) {
 		return wanted, nil // The key has just locked itself out.
 	}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"net/http"
 	"os/exec"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -124,6 +125,14 @@ func TestAPowerlessKeyThatMinIOCallsInheritingIsNotTakenForOne(t *testing.T) {
 		access, err := c.caller.Access(ctx, c.accessKey)
 		if err != nil || (access.Credential.Policy != nil) != c.narrowed || (access.Hidden != "") != c.unknown {
 			t.Errorf("%s: the access is %+v, %v", c.name, access, err)
+		}
+		key, err := c.caller.ServiceAccount(ctx, c.accessKey)
+		if err != nil || key.ImpliedPolicy == c.narrowed || (key.Policy != nil) != c.narrowed {
+			t.Errorf("%s: the key is %+v, %v", c.name, key, err)
+		}
+		list, err := c.caller.ServiceAccounts(ctx, "ops")
+		if err != nil || !slices.ContainsFunc(list.Keys, func(listed iam.ServiceAccount) bool { return reflect.DeepEqual(listed, key) }) {
+			t.Errorf("%s: the list %+v lacks %+v; %v", c.name, list.Keys, key, err)
 		}
 		_, err = c.caller.RotateServiceAccount(ctx, c.accessKey, Rotation{Save: func(iam.ServiceAccount) error { return nil }})
 		if refused := c.narrowed || c.unknown; refused && !errors.Is(err, iam.Conflict) || !refused && err != nil {

@@ -33,7 +33,7 @@ func (c *Client) checkNoWiderThanCaller(ctx context.Context, wanted *policy.Docu
 func (c *Client) narrowingOf(ctx context.Context, caller Identity) (*policy.Document, error) {
 	switch caller.Type {
 	case iam.TypeServiceAccount:
-		key, err := c.ServiceAccount(ctx, caller.AccessKey)
+		key, err := c.describedKey(ctx, caller.AccessKey)
 		return key.Policy, err
 	case iam.TypeSession:
 		credentials, err := c.credentials(ctx)

@@ -26,7 +26,7 @@ type Rotation struct {
 // saves it, and only then shortens the old key's life. Whatever fails, the old key keeps working.
 // It returns when the old key ends, or nil if it was removed.
 func (c *Client) RotateServiceAccount(ctx context.Context, accessKey string, rotation Rotation) (oldEnds *time.Time, err error) {
-	old, err := c.ServiceAccount(ctx, accessKey)
+	old, err := c.describedKey(ctx, accessKey)
 	if err != nil {
 		return nil, err
 	}
