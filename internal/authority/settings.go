@@ -162,8 +162,9 @@ func (a *Authority) Configure(ctx context.Context, caller *Caller, change wire.S
 		if err != nil {
 			return err
 		}
-		if before, existed := o.setting(name); existed && trustOf(before).terms != trustOf(after).terms {
-			o.endFederation(before)
+		// A new setting must not adopt what flags of the same name gave rise to.
+		if before, existed := o.setting(name); !existed || trustOf(before).terms != trustOf(after).terms {
+			o.endFederation(after)
 		}
 		values, err := json.Marshal(after.Values)
 		o.putRaw(kindSettings, name, o.sealer.Seal(kindSettings, name, string(values)))

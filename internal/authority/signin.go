@@ -95,7 +95,10 @@ func (a *Authority) askPlugin(ctx context.Context, request *SignIn) (Identity, e
 	}
 	claims["sub"] = user
 	validity := time.Duration(vouched.MaxValiditySeconds) * time.Second
-	identity := federated(setting, user, claims, request.Token)
+	identity, err := federated(setting, user, claims, request.Token)
+	if err != nil {
+		return identity, err
+	}
 	identity.Lifetimes = Lifetimes{Default: validity, Most: validity}
 
 	switch imposed, err := vouched.SessionPolicy(); {
@@ -139,7 +142,10 @@ func (a *Authority) verifyWebIdentity(ctx context.Context, request *SignIn) (Ide
 		return Identity{}, err
 	}
 
-	identity := federated(settings[slices.Index(providers, provider)], provider.UserName(token), token.Claims, request.Token)
+	identity, err := federated(settings[slices.Index(providers, provider)], provider.UserName(token), token.Claims, request.Token)
+	if err != nil {
+		return identity, err
+	}
 	identity.Lifetimes = Lifetimes{minSessionLifetime, defaultSessionLifetime, maxSessionLifetime}
 	// The session's token goes with every request, so it repeats only what says who this is.
 	maps.DeleteFunc(identity.Claims, func(name string, _ json.RawMessage) bool {
@@ -153,14 +159,21 @@ func (a *Authority) verifyWebIdentity(ctx context.Context, request *SignIn) (Ide
 	return identity, err
 }
 
-// federated describes a user that a setting vouches for. A claim that repeats the token is dropped, since claims are stored.
-func federated(setting wire.Setting, user string, claims map[string]any, token string) Identity {
+// federated describes a user that a setting vouches for. Claims are stored, so one that repeats the token is dropped.
+// If a policy could test that claim, dropping it might lift a Deny, and the sign-in is refused.
+func federated(setting wire.Setting, user string, claims map[string]any, token string) (Identity, error) {
 	role := trustOf(setting)
 	identity := Identity{User: user, Claims: map[string]json.RawMessage{}, Federation: iam.Federation{
 		Setting: setting.Name(), Terms: role.terms, RoleARN: role.roleARN, Policies: role.rolePolicies, Claims: map[string][]string{},
 	}}
+	repeatsToken := func(text string) bool { return redact.Text(text, token) != text }
+	// A token that is part of the user's name is no secret.
+	secret := !repeatsToken(user)
 	for name, value := range claims {
-		if text := fmt.Sprint(name, value); name != "sub" && redact.Text(text, token) != text {
+		if secret && repeatsToken(fmt.Sprint(name, value)) {
+			if key := "jwt:" + name; policy.SuggestKey(policy.Bundled, key) == key {
+				return identity, iam.Errorf(iam.AccessDenied, "the claim %q holds the token itself, which this server never stores: leave it out of the claim", name)
+			}
 			continue
 		}
 		identity.Claims[name], _ = json.Marshal(value) // It was decoded from JSON.
@@ -168,5 +181,5 @@ func federated(setting wire.Setting, user string, claims map[string]any, token s
 			identity.Federation.Claims[name] = texts
 		}
 	}
-	return identity
+	return identity, nil
 }

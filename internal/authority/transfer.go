@@ -17,6 +17,7 @@ import (
 
 // Export returns every policy, user, group and service account, with their secrets.
 // The keys of federated users are left out: they end with the sign-in that made them.
+// Policies is never nil, so that importing the export also takes back what was attached to an entry that had none.
 func (a *Authority) Export(ctx context.Context, caller *Caller) (*iam.State, error) {
 	state, err := query(ctx, a, caller, "", func(o operation) (*iam.State, error) {
 		if err := o.require("admin:ExportIAM"); err != nil {
@@ -27,10 +28,13 @@ func (a *Authority) Export(ctx context.Context, caller *Caller) (*iam.State, err
 		each(o.records, kindUsers, func(name string, record userRecord) {
 			user := record.described(name)
 			user.SecretKey = o.secret(kindUsers, name, record.Secret)
+			user.Policies = iam.NameSet(user.Policies)
 			state.Users[name] = user
 		})
 		for _, name := range o.names(kindGroups, "") {
-			state.Groups[name], _ = o.describeGroup(name) // It was just listed.
+			group, _ := o.describeGroup(name) // It was just listed.
+			group.Policies = iam.NameSet(group.Policies)
+			state.Groups[name] = group
 		}
 		each(o.records, kindKeys, func(accessKey string, key keyRecord) {
 			if key.Federation == nil {

@@ -33,13 +33,19 @@ func trustOf(setting wire.Setting) trust {
 	return trust{base64.RawURLEncoding.EncodeToString(terms[:16]), p.RolePolicies, p.RoleARN(""), iam.OpenIDUserPrefix + p.Name + ":"}
 }
 
+// standingTrust returns the trust in force, and whether it is still the one under which a user signed in.
+func (r *records) standingTrust(federation iam.Federation) (current trust, stands bool) {
+	setting, exists := r.setting(federation.Setting)
+	current = trustOf(setting)
+	return current, exists && current.terms == federation.Terms
+}
+
 // applyTrust gives a federated credential its role's present policies, or disables it if its setting no longer stands.
-// A change by request deletes such credentials; this catches a change of the server's flags.
+// Such credentials are deleted; this is for a process whose flags differ from those of the server that issued them.
 func (r *records) applyTrust(credential *iam.Credential) {
 	federation := *credential.Federation
-	setting, exists := r.setting(federation.Setting)
-	switch current := trustOf(setting); {
-	case !exists || current.terms != federation.Terms:
+	switch current, stands := r.standingTrust(federation); {
+	case !stands:
 		credential.Disabled = true
 	case len(current.rolePolicies) > 0:
 		federation.Policies = current.rolePolicies
@@ -47,13 +53,19 @@ func (r *records) applyTrust(credential *iam.Credential) {
 	}
 }
 
-// endFederation deletes the sessions and keys of every user that a setting vouched for.
+// endFederation deletes the sessions and keys of every user that a setting of this name vouched for.
 func (r *records) endFederation(setting wire.Setting) {
-	prefix := trustOf(setting).userPrefix
+	r.deleteFederated(trustOf(setting).userPrefix, func(iam.Federation) bool { return true })
+}
+
+// deleteFederated deletes the chosen sessions and keys of the users whose names start with prefix.
+func (r *records) deleteFederated(prefix string, chosen func(iam.Federation) bool) {
 	for _, f := range [...]family{serviceAccounts(), sessions()} {
 		for _, entry := range r.names(f.index, prefix) {
 			owner, accessKey, _ := strings.Cut(entry, pair("", ""))
-			r.deleteKey(f, accessKey, prefix+owner)
+			if key, _ := get[keyRecord](r, f.kind, accessKey); key.Federation == nil || chosen(*key.Federation) {
+				r.deleteKey(f, accessKey, prefix+owner)
+			}
 		}
 	}
 }

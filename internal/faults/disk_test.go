@@ -175,6 +175,7 @@ func TestExpiredSessionsArePurged(t *testing.T) {
 	peertest.Eventually(t, "only the live session was left in the store", func() bool {
 		later := servertest.New(t, func(c *server.Config) {
 			c.DataDir, c.Now = m.folder, func() time.Time { return time.Now().Add(time.Hour) }
+			c.RootUser, c.RootPassword = peertest.RootUser, peertest.RootPassword
 		})
 		time.Sleep(50 * time.Millisecond)
 		later.Stop()

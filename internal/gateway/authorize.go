@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 
 	"github.com/rcadm/rcadm/pkg/iam"
 )
@@ -15,7 +16,10 @@ const existingTagKey = "s3:ExistingObjectTag/"
 
 // authorize refuses the call unless the caller may do all that it does.
 func (x *exchange) authorize() error {
-	if err := x.authorizeOn(x.target); err != nil || !x.operation.copies {
+	if !x.operation.copies {
+		return x.authorizeOn(x.target)
+	}
+	if err := x.authorizeDestination(); err != nil {
 		return err
 	}
 	x.details = append(x.details, slog.String("source", x.source.String()))
@@ -26,6 +30,17 @@ func (x *exchange) authorize() error {
 		return nil
 	}
 	return x.authorizeCopiedTags()
+}
+
+// authorizeDestination holds a copy to the conditions on its source under each name that a store may give that.
+func (x *exchange) authorizeDestination() error {
+	for _, source := range slices.Compact([]string{x.source.String(), x.source.collapsed()}) {
+		x.facts["s3:x-amz-copy-source"] = []string{source}
+		if err := x.authorizeOn(x.target); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (x *exchange) authorizeOn(target resource) error {
@@ -56,7 +71,7 @@ func (x *exchange) authorizeCopiedTags() error {
 		return err
 	}
 	x.alsoNeeds = append(x.alsoNeeds, actionPutTags)
-	return x.authorizeOn(x.target)
+	return x.authorizeDestination()
 }
 
 // require asks for action, or for versionAction if a version is named.
@@ -101,7 +116,7 @@ func (x *exchange) question(on resource, action string) (iam.Request, error) {
 	}
 	request.Context = maps.Clone(x.facts)
 	if on.version != "" {
-		request.Context["s3:versionid"] = []string{on.version}
+		request.Context["s3:versionid"] = on.versionSpellings()
 	}
 	if !needsTags {
 		return request, nil

@@ -3,7 +3,9 @@ package gateway_test
 import (
 	"fmt"
 	"net/http"
+	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -113,6 +115,50 @@ func TestAVersionDoesNotGetAroundADeny(t *testing.T) {
 	user.expect(403, "DELETE /bucket/secret?versionId=null", "")
 	user.expect(403, "PUT /bucket/copy", "", "X-Amz-Copy-Source: bucket/secret?versionId=null")
 	user.expect(200, "GET /bucket/other?versionId=null", "")
+}
+
+func TestAnotherSpellingDoesNotGetAroundACondition(t *testing.T) {
+	const version = "2b741ca1-113f-44aa-aa4a-420bd5d7f169"
+	r := newRig(t, newRecorder(t, nil).upstream)
+	user := r.user(allow("*", "*"),
+		statement("Deny", "*", "*", `{"StringEquals":{"s3:versionid":"`+version+`"}}`),
+		statement("Deny", "PutObject", "*", `{"StringLike":{"s3:x-amz-copy-source":"bucket/closed/a*"}}`))
+	for _, spelling := range []string{version, strings.ToUpper(version), strings.ReplaceAll(version, "-", ""), "%7B" + version + "%7D", "urn:uuid:" + version} {
+		user.expect(403, "GET /bucket/key?versionId="+spelling, "")
+		user.expect(403, "PUT /bucket/copy", "", "X-Amz-Copy-Source: bucket/key?versionId="+spelling)
+	}
+	user.expect(200, "GET /bucket/key?versionId=3"+version[1:], "")
+
+	// MinIO trims a version, and so would take a space for none.
+	user.expect(400, "DELETE /bucket/key?versionId=%20", "")
+	user.expect(400, "PUT /bucket/copy", "", "X-Amz-Copy-Source: bucket/key?versionId=%20"+version)
+	if got := user.expect(200, "POST /bucket?delete", "<Delete><Object><Key>key</Key><VersionId> </VersionId></Object></Delete>"); !strings.Contains(got.body, "InvalidArgument") {
+		t.Error(got.body)
+	}
+
+	user.expect(403, "PUT /bucket/copy", "", "X-Amz-Copy-Source: bucket//closed/a")
+	user.expect(403, "PUT /bucket/copy", "", "X-Amz-Copy-Source: bucket/closed//a")
+	user.expect(200, "PUT /bucket/copy", "", "X-Amz-Copy-Source: bucket/open//a")
+}
+
+func TestTheAuditLogSaysWhatWasDeletedAndWhoseFaultAFailureIs(t *testing.T) {
+	r := newRig(t, newRecorder(t, func(w http.ResponseWriter, r *http.Request) {
+		if status, err := strconv.Atoi(path.Base(r.URL.Path)); err == nil {
+			w.WriteHeader(status)
+		}
+	}).upstream)
+	for _, c := range []struct{ line, body, logged string }{
+		{"POST /bucket?delete", "<Delete><Object><Key>a</Key></Object><Object><Key>b</Key><VersionId>1</VersionId></Object></Delete>", `"objects":["bucket/a","bucket/b?versionId=1"]`},
+		{"DELETE /bucket/a?versionId=2", "", `"target":"bucket/a?versionId=2"`},
+		{"PUT /bucket/412", "", `"outcome":"refused"`},
+		{"PUT /bucket/503", "", `"outcome":"failed"`},
+	} {
+		before := len(r.audit.String())
+		r.root.do(c.line, c.body)
+		if line := r.audit.String()[before:]; !strings.Contains(line, c.logged) {
+			t.Errorf("%s: %s lacks %s", c.line, line, c.logged)
+		}
+	}
 }
 
 func TestConditionsSeeTheRequest(t *testing.T) {

@@ -132,7 +132,7 @@ func (c *call) takeParameter(name, value string) error {
 	switch name {
 	case versionParameter:
 		c.target.version = value
-		return nil
+		return c.target.check()
 	case uploadParameter:
 		// Without it, a store might do to the object what was allowed only for the upload.
 		if value == "" {
@@ -166,7 +166,6 @@ func (c *call) interpretHeaders(now time.Time) (err error) {
 			return err
 		}
 		c.header.Set(copySourceHeader, c.source.asCopySource())
-		c.facts["s3:x-amz-copy-source"] = []string{c.source.String()}
 	}
 	if text := c.header.Get(taggingHeader); text != "" {
 		tags, err := url.ParseQuery(text)

@@ -158,11 +158,12 @@ func (x *exchange) deleteObjects() error {
 	}
 	allowed := deletion{Quiet: asked.Quiet}
 	var result deletionResult
+	var deleted []string
 	for _, object := range asked.Object {
 		target := resource{x.target.bucket, object.Key, object.VersionID}
 		err := x.authorizeDeletion(target)
 		if err == nil {
-			allowed.Object = append(allowed.Object, object)
+			allowed.Object, deleted = append(allowed.Object, object), append(deleted, target.withVersion())
 			continue
 		}
 		if kind := iam.AsError(err).Code.Kind(); kind != iam.ErrRefused && kind != iam.ErrInvalid {
@@ -171,7 +172,7 @@ func (x *exchange) deleteObjects() error {
 		spelled := spell(err)
 		result.Error = append(result.Error, deletionError{object.Key, object.VersionID, spelled.Code, spelled.Message})
 	}
-	x.details = []slog.Attr{slog.Int("allowed", len(allowed.Object)), slog.Int("refused", len(result.Error))}
+	x.details = []slog.Attr{slog.Any("objects", deleted), slog.Int("refused", len(result.Error))}
 	if len(allowed.Object) > 0 {
 		response, err := x.send(x.document(encode("Delete", allowed)))
 		if err != nil {

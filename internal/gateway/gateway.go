@@ -4,7 +4,6 @@ package gateway
 
 import (
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -78,6 +77,10 @@ func (g *Gateway) Serve(w http.ResponseWriter, r *http.Request, origin *authorit
 	if answered && r.Method != http.MethodGet && r.Method != http.MethodHead {
 		x.audit()
 	}
+	// The reply to a HEAD has no body to say that the gateway's own credentials are at fault.
+	if x.outcome.Status == http.StatusForbidden {
+		g.Logger.Warn("the upstream store refused an allowed request: check the gateway's credentials and their rights", "operation", origin.Operation, "requestId", origin.RequestID)
+	}
 	if x.outcome.Broken = err != nil && answered; x.outcome.Broken {
 		x.logFault(err)
 	} else if err != nil {
@@ -89,9 +92,13 @@ func (g *Gateway) Serve(w http.ResponseWriter, r *http.Request, origin *authorit
 func (x *exchange) audit() {
 	var err error
 	if status := x.outcome.Status; status >= http.StatusBadRequest {
-		err = fmt.Errorf("the upstream store answered %d %s", status, http.StatusText(status))
+		code := iam.InvalidInput
+		if status >= http.StatusInternalServerError {
+			code = iam.Failed
+		}
+		err = iam.Errorf(code, "the upstream store answered %d %s", status, http.StatusText(status))
 	}
-	x.Authority.Audit(x.origin, authority.Event{Target: x.target.String(), Details: x.details}, err)
+	x.Authority.Audit(x.origin, authority.Event{Target: x.target.withVersion(), Details: x.details}, err)
 }
 
 func (x *exchange) serve() error {

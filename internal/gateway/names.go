@@ -1,9 +1,13 @@
 package gateway
 
 import (
+	"encoding/hex"
+	"fmt"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/rcadm/rcadm/internal/sigv4"
@@ -52,6 +56,8 @@ func (r resource) check() error {
 		return denied(`a key may not have "." or ".." as a segment, since stores disagree on what it names`)
 	case r.key != "" && strings.Trim(r.key, "/") == "":
 		return denied("a key may not be slashes alone, since some stores take it for the bucket")
+	case strings.ContainsFunc(r.version, unicode.IsSpace):
+		return invalid("InvalidArgument", "a %s has no white space", versionParameter)
 	case r.reserved():
 		return denied("the path %s belongs to the store's own API", r.path())
 	}
@@ -88,6 +94,32 @@ func (r resource) reserved() bool {
 	return false
 }
 
+// versionSpellings returns the version as it was written and, if that is one of the other forms in which MinIO and RustFS
+// take a UUID, as they list it. Another store's versions may only look like UUIDs, so it is not rewritten.
+func (r resource) versionSpellings() []string {
+	const braced, urn = 38, 45
+	digits := r.version
+	switch len(digits) {
+	case braced:
+		digits = digits[1 : braced-1]
+	case urn:
+		digits = digits[len("urn:uuid:"):]
+	}
+	id, err := hex.DecodeString(strings.ReplaceAll(digits, "-", ""))
+	if err != nil || len(id) != 16 {
+		return []string{r.version}
+	}
+	return slices.Compact([]string{r.version, fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])})
+}
+
+// collapsed is String as MinIO reads it, without leading or doubled slashes in the key.
+func (r resource) collapsed() string {
+	if strings.HasSuffix(r.key, "/") {
+		return path.Clean(r.String()) + "/"
+	}
+	return path.Clean(r.String())
+}
+
 func parseCopySource(header string) (resource, error) {
 	escaped, rawQuery, _ := strings.Cut(header, "?")
 	decoded, pathErr := url.PathUnescape(escaped)
@@ -111,3 +143,11 @@ func (r resource) asCopySource() string {
 }
 
 func (r resource) String() string { return r.path()[1:] }
+
+// withVersion is for the audit log.
+func (r resource) withVersion() string {
+	if r.version == "" {
+		return r.String()
+	}
+	return r.String() + "?" + versionParameter + "=" + r.version
+}

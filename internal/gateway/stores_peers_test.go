@@ -20,6 +20,7 @@ import (
 
 	"github.com/rcadm/rcadm/internal/peertest"
 	"github.com/rcadm/rcadm/internal/sigv4"
+	"github.com/rcadm/rcadm/pkg/policy"
 	"github.com/rcadm/rcadm/pkg/server"
 )
 
@@ -254,5 +255,9 @@ func bucketsAreFiltered(t *testing.T, store peertest.Store, _ string) {
 func wrongSettingsAreABadGateway(t *testing.T, store peertest.Store, _ string) {
 	upstream := upstreamAt(store)
 	upstream.Credentials.SecretKey = "not-the-secret"
-	newRig(t, upstream).root.expect(502, "GET /", "")
+	root := newRig(t, upstream).root
+	root.expect(502, "GET /", "")
+	if store.Dialect == policy.MinIO {
+		root.expect(502, "HEAD /bucket/key", "")
+	}
 }

@@ -132,7 +132,8 @@ func ownFault(response *http.Response) error {
 	response.Body = io.NopCloser(bytes.NewReader(content))
 	var refusal struct{ Code, Message string }
 	_ = xml.Unmarshal(content, &refusal) // Anything else is passed on as it is.
-	switch refusal.Code {
+	// MinIO names the code in a header when it answers a HEAD.
+	switch refusal.Code = cmp.Or(refusal.Code, response.Header.Get("X-Minio-Error-Code")); refusal.Code {
 	case "InvalidAccessKeyId", "SignatureDoesNotMatch", "AuthorizationHeaderMalformed", "RequestTimeTooSkewed":
 		return badGateway(settings, fmt.Errorf("%s: %s", refusal.Code, refusal.Message))
 	}

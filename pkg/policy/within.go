@@ -96,7 +96,7 @@ func (s Statement) mayBearOn(narrow []Statement) bool {
 	if len(denied) == 0 || slices.ContainsFunc(denied, func(action string) bool { return familyOf(action) != familyS3 }) {
 		return true
 	}
-	denied = withVersionTwins(denied)
+	denied = withTwins(denied)
 	return slices.ContainsFunc(narrow, func(statement Statement) bool {
 		allowed := statement.plainActions()
 		return statement.Effect == Allow && (len(allowed) == 0 || slices.ContainsFunc(allowed, func(action string) bool {
@@ -105,9 +105,10 @@ func (s Statement) mayBearOn(narrow []Statement) bool {
 	})
 }
 
-// withVersionTwins adds the actions that a server refuses along with those denied. The bundled server holds a Deny of an
+// withTwins adds the actions that a server refuses along with those denied. The bundled server holds a Deny of an
 // object's action against its versions too, and MinIO deletes a version under s3:DeleteObject unless that is denied by name.
-func withVersionTwins(denied []string) []string {
+// Buckets are listed to whoever may list or locate them, unless s3:ListAllMyBuckets is denied.
+func withTwins(denied []string) []string {
 	reached := slices.Clone(denied)
 	for _, twins := range [...]struct{ denied, refused string }{
 		{"s3:GetObject", "s3:GetObjectVersion"},
@@ -116,6 +117,8 @@ func withVersionTwins(denied []string) []string {
 		{"s3:GetObjectTagging", "s3:GetObjectVersionTagging"},
 		{"s3:PutObjectTagging", "s3:PutObjectVersionTagging"},
 		{"s3:DeleteObjectTagging", "s3:DeleteObjectVersionTagging"},
+		{"s3:ListAllMyBuckets", "s3:ListBucket"},
+		{"s3:ListAllMyBuckets", "s3:GetBucketLocation"},
 	} {
 		if slices.ContainsFunc(denied, func(pattern string) bool { return matchWildcards(pattern, twins.denied) }) {
 			reached = append(reached, twins.refused)

@@ -64,6 +64,14 @@ func TestAKeyCannotShedADenyByNamingAVersion(t *testing.T) {
 	limited.addKey(wire.AddKeyRequest{Policy: document(mayDeleteVersions)}).fails(iam.AccessDenied, "narrowed")
 }
 
+func TestAKeyCannotShedADenyOfListingAllBuckets(t *testing.T) {
+	const denyAll = `{"Effect":"Deny","Action":["s3:ListAllMyBuckets"],"Resource":["arn:aws:s3:::*"]}`
+	const mayListEach = `{"Effect":"Allow","Action":["s3:ListBucket"],"Resource":["arn:aws:s3:::*"]}`
+	limited := newRig(t).root.key(wire.AddKeyRequest{Policy: document(mayKeyWork, mayListEach, denyAll)})
+	limited.addKey(wire.AddKeyRequest{Policy: document(mayListEach, denyAll)}).ok()
+	limited.addKey(wire.AddKeyRequest{Policy: document(mayListEach)}).fails(iam.AccessDenied, "narrowed")
+}
+
 // The first edit of a built-in policy adds a record and replaces none, which alone would leave the server's cache as it is.
 func TestNarrowingABuiltInPolicyBindsAtOnce(t *testing.T) {
 	narrowed := iam.NewState()

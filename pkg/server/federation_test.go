@@ -219,7 +219,58 @@ func TestSessionsFollowTheirSetting(t *testing.T) {
 	second.url = newRig(t, inFolder(folder), withPlugin(startPlugin(t, nil), "consoleAdmin")).URL
 	second.whoami().ok()
 	custom.url = second.url
+	custom.whoami().fails(iam.UnknownAccessKey)
+}
+
+func TestGoingBackToOldFlagsRevivesNothing(t *testing.T) {
+	folder, plugin := inFolder(t.TempDir()), withPlugin(startPlugin(t, nil), "consoleAdmin")
+	r := newRig(t, folder, plugin, asRoot("admin", "first-password"))
+	custom, rootSession := r.root.signedInBy(r.root.customToken("alice", "")), r.root.session()
+	restart := func(options ...func(*server.Config)) {
+		r.Stop()
+		r = newRig(t, append(options, folder)...)
+		custom.url, rootSession.url = r.URL, r.URL
+	}
+
+	// A one-off call has none of the server's flags, and ends nothing.
+	r.Stop()
+	local, _ := reach(t, r.dataDir)
+	same(t, "closing", local.Close(), nil)
+	restart(plugin, asRoot("admin", "first-password"))
+	custom.whoami().ok()
+	rootSession.whoami().ok()
+
+	restart(asRoot("admin", "second-password"))
+	restart(plugin, asRoot("admin", "first-password"))
+	custom.whoami().fails(iam.UnknownAccessKey)
+	rootSession.whoami().fails(iam.UnknownAccessKey)
+}
+
+func TestANewSettingAdoptsNoSessions(t *testing.T) {
+	address := startPlugin(t, nil)
+	r := newRig(t, withPlugin(address, "readonly"))
+	custom := r.root.signedInBy(r.root.customToken("alice", ""))
+	r.Stop()
+	local, root := reach(t, r.dataDir)
+	custom.url = root.url
 	custom.whoami().fails(iam.KeyDisabled)
+	root.configure("identity_plugin role_policy=consoleAdmin url=" + address).ok()
+	custom.whoami().fails(iam.UnknownAccessKey)
+	same(t, "closing", local.Close(), nil)
+}
+
+func TestAClaimThatRepeatsTheTokenIsNeverDroppedFromUnderADeny(t *testing.T) {
+	plugin := startWebhook(t, idplugin.NewHandler(func(_ context.Context, token string) (idplugin.Identity, error) {
+		claims := map[string]any{"groups": []string{"contractors"}, "presented": token}
+		users := map[string]string{"contractor": "alice", "an-ordinary-token": "alice", "contractors": token}
+		return idplugin.Identity{User: users[token], MaxValiditySeconds: 900, Claims: claims}, nil
+	}, idplugin.HandlerOptions{}))
+	root := newRig(t, withPlugin(plugin, "staff")).root
+	root.putPolicy("staff", mayAdmin, statement("Deny", []string{"admin:ListGroups"}, `{"ForAnyValue:StringEquals":{"jwt:groups":"contractors"}}`)).ok()
+	root.customToken("contractor", "").fails(iam.AccessDenied, "groups", "holds the token")
+	for _, token := range []string{"an-ordinary-token", "contractors"} {
+		root.signedInBy(root.customToken(token, "")).listGroups().fails(iam.AccessDenied)
+	}
 }
 
 func TestAStalledPluginOrProviderHarmsNothingElse(t *testing.T) {
@@ -253,7 +304,7 @@ func TestTokensAppearNowhere(t *testing.T) {
 	const marker = "MARKER-7d1e"
 	replies := map[string]func(w http.ResponseWriter, echo string){
 		"admit": func(w http.ResponseWriter, echo string) {
-			_, _ = io.WriteString(w, `{"user":"alice","maxValiditySeconds":900,"claims":{"name":"`+echo+`"}}`)
+			_, _ = io.WriteString(w, `{"user":"alice","maxValiditySeconds":900,"claims":{"presented":"`+echo+`"}}`)
 		},
 		"refuse": func(w http.ResponseWriter, echo string) {
 			w.WriteHeader(http.StatusForbidden)

@@ -265,13 +265,14 @@ func TestWhateverSignsInCanBeListedAndRevokedAfterRootChanges(t *testing.T) {
 		key, session := credentials[0], credentials[1]
 		key.url, session.url = root.url, root.url
 		key.listGroups().ok()
+		same(t, "the listed key", listing[owner].ServiceAccounts[0].AccessKey, key.accessKey)
 		if owner == root.accessKey {
-			session.whoami().fails(iam.InvalidToken)
+			session.whoami().fails(iam.UnknownAccessKey)
+			same(t, "root's sessions", len(listing[owner].Sessions), 0)
 		} else {
 			session.listGroups().ok()
+			same(t, "the listed session", listing[owner].Sessions[0].AccessKey, session.accessKey)
 		}
-		same(t, "the listed key", listing[owner].ServiceAccounts[0].AccessKey, key.accessKey)
-		same(t, "the listed session", listing[owner].Sessions[0].AccessKey, session.accessKey)
 		ask(root, wire.RemoveServiceAccount, "accessKey="+key.accessKey).ok()
 		root.revoke("fullRevoke=true&user=" + owner).ok()
 		key.whoami().fails(iam.UnknownAccessKey)

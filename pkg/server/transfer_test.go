@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"fmt"
 	"os"
 	"testing"
 	"time"
@@ -21,8 +22,9 @@ func TestMinIOsExportImportsWithItsStatusesAndNarrowing(t *testing.T) {
 		do(r.root, wire.ImportIAM, "", zipped).ok()
 	}
 	want, got := orFail[*iam.State](t)(wire.ReadArchive(zipped)), r.root.export()
-	same(t, "the users", got.Users, want.Users)
-	same(t, "the groups", got.Groups, want.Groups)
+	// MinIO's export leaves out the empty attachments, which print alike.
+	same(t, "the users", fmt.Sprint(got.Users), fmt.Sprint(want.Users))
+	same(t, "the groups", fmt.Sprint(got.Groups), fmt.Sprint(want.Groups))
 	same(t, "the keys", got.ServiceAccounts, want.ServiceAccounts)
 	r.root.as("alice-narrow", "alice-narrow-secret").whoami().ok()
 	r.root.as("bob-off", "bob-off-secret").whoami().fails(iam.KeyDisabled)
@@ -101,8 +103,19 @@ func TestImportMerges(t *testing.T) {
 
 	got := root.export()
 	same(t, "alice", got.Users["alice"], iam.User{Name: "alice", Status: iam.Disabled, Policies: []string{"alice"}, Groups: []string{"team"}, SecretKey: secretOf("alice")})
-	same(t, "bob", got.Users["bob"], iam.User{Name: "bob", Status: iam.Enabled, Groups: []string{"team"}, SecretKey: secretOf("bob")})
+	same(t, "bob", got.Users["bob"], iam.User{Name: "bob", Status: iam.Enabled, Policies: []string{}, Groups: []string{"team"}, SecretKey: secretOf("bob")})
 	same(t, "the group", got.Groups["team"], iam.Group{Name: "team", Status: iam.Disabled, Members: []string{"alice", "bob"}, Policies: []string{"bob"}})
 	same(t, "a built-in policy that was edited", got.Policies["readwrite"], state.Policies["readwrite"])
 	same(t, "one that was not", policy.Equal(got.Policies["readonly"], policy.Builtins(policy.Bundled)["readonly"]), true)
+}
+
+func TestImportingAnExportTakesBackLaterAttachments(t *testing.T) {
+	root := newRig(t).root
+	root.putUser("bob", "bobs-secret").ok()
+	root.group("team", "bob").ok()
+	before := root.export()
+	root.attach("bob", "consoleAdmin").ok()
+	do(root, wire.AttachPolicies, "", wire.AssociationRequest{Group: "team", Policies: []string{"consoleAdmin"}}).ok()
+	root.importState(before).ok()
+	same(t, "the state", root.export(), before)
 }

@@ -1,0 +1,57 @@
+package authority
+
+import (
+	"bytes"
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/rcadm/rcadm/pkg/iam"
+)
+
+// The keys of kindMeta that hold a fingerprint of what the last server was started with.
+const (
+	metaRootMark  = "root-mark"
+	metaFixedMark = "fixed-mark"
+)
+
+// EndLapsed deletes the credentials that a new root password or a change of the fixed settings has put out of force,
+// so that going back to the old one does not revive them. It is for a server that starts to serve: a one-off call
+// on its folder may merely lack its flags.
+func (a *Authority) EndLapsed(ctx context.Context) error {
+	terms := map[string]string{}
+	for _, setting := range a.fixed {
+		terms[setting.Name()] = trustOf(setting).terms
+	}
+	rootMark, fixedMark := a.fingerprint(metaRootMark, a.root.SecretKey), a.fingerprint(metaFixedMark, fmt.Sprint(terms))
+	var unchanged bool
+	err := a.view(ctx, func(r *records) error {
+		unchanged = bytes.Equal(r.raw(kindMeta, metaRootMark), rootMark) && bytes.Equal(r.raw(kindMeta, metaFixedMark), fixedMark)
+		return nil
+	})
+	if err != nil || unchanged {
+		return err
+	}
+	return a.update(ctx, func(r *records) error {
+		if before := r.raw(kindMeta, metaRootMark); before != nil && !bytes.Equal(before, rootMark) {
+			r.endSessions(rootOwner, "")
+		}
+		for _, prefix := range [...]string{iam.PluginUserPrefix, iam.OpenIDUserPrefix} {
+			r.deleteFederated(prefix, func(federation iam.Federation) bool {
+				_, stands := r.standingTrust(federation)
+				return !stands
+			})
+		}
+		r.putRaw(kindMeta, metaRootMark, rootMark)
+		r.putRaw(kindMeta, metaFixedMark, fixedMark)
+		return nil
+	})
+}
+
+// fingerprint is keyed, so that the store alone does not let anyone test guesses of a password.
+func (a *Authority) fingerprint(purpose, text string) []byte {
+	mac := hmac.New(sha256.New, a.sealer.tokenKey)
+	mac.Write([]byte(pair(purpose, text)))
+	return mac.Sum(nil)
+}
