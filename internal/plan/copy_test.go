@@ -56,6 +56,9 @@ groups: {team: {policies: [policy0, readonly]}, closed: {status: disabled, polic
 			from.apply(text)
 			must(from.CreateServiceAccount(t.Context(), client.NewServiceAccount{AccessKey: "root-key"}))(t)
 			source := must(plan.ReadSource(t.Context(), from.Client, false))(t)
+			if zipped := must(client.ReadExport(must(from.Export(t.Context(), false))(t)))(t); zipped.Dialect != source.Dialect {
+				t.Errorf("the export of %s passes for that of %q", source.Dialect, zipped.Dialect)
+			}
 			for toKind, startTarget := range kinds {
 				t.Run("to "+toKind, func(t *testing.T) {
 					to := newRig(t, startTarget)
@@ -143,6 +146,30 @@ func testObstacles(t *testing.T, start starter) {
 	if keys := slices.Collect(maps.Keys(held.ServiceAccounts)); !slices.Equal(held.Users["amy"].Policies, []string{"readwrite-copied"}) ||
 		!slices.Equal(keys, []string{"powerless"}) || held.ServiceAccounts["powerless"].Policy == nil {
 		t.Errorf("%+v", held.State)
+	}
+}
+
+func TestAPolicyThatMeansMoreOnTheTargetIsLeftOutWithItsHolders(t *testing.T) {
+	parsed := func(statement string) *policy.Document {
+		return must(policy.Parse([]byte(`{"Statement":[` + statement + `]}`)))(t)
+	}
+	byGroup := parsed(`{"Effect":"Allow","Action":"s3:GetObject","Resource":"arn:aws:s3:::*","Condition":{"StringEquals":{"aws:groups":"ops"}}}`)
+	state := iam.NewState()
+	state.Policies = map[string]*policy.Document{"by-group": byGroup, "objects": parsed(`{"Effect":"Allow","Action":"s3:*","Resource":"arn:aws:s3:::ledger/*"}`)}
+	state.Users["amy"] = iam.User{Name: "amy", Status: iam.Enabled, SecretKey: givenSecret, Policies: []string{"objects"}}
+	state.Users["bob"] = iam.User{Name: "bob", Status: iam.Enabled, SecretKey: givenSecret, Policies: []string{"by-group"}}
+	state.ServiceAccounts["of-amy"] = iam.ServiceAccount{AccessKey: "of-amy", ParentUser: "amy", Status: iam.Enabled, SecretKey: givenSecret, Policy: byGroup}
+
+	planned := newRig(t, bundled).copy(plan.Source{Export: client.Export{State: state, Dialect: policy.MinIO}})
+	var left []string
+	for _, obstacle := range planned.Obstacles {
+		left = append(left, obstacle.Name)
+	}
+	if want := []string{"amy/of-amy", "bob", "by-group"}; !slices.Equal(iam.NameSet(left), want) {
+		t.Errorf("left out %v, want %v", left, want)
+	}
+	if notes := strings.Join(planned.Notes, "\n"); !strings.Contains(notes, "policy objects allows less on the target") {
+		t.Errorf("the notes are %q", notes)
 	}
 }
 

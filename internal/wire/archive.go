@@ -3,11 +3,13 @@ package wire
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"strings"
 	"time"
 
 	"github.com/rcadm/rcadm/pkg/iam"
+	"github.com/rcadm/rcadm/pkg/policy"
 )
 
 // MaxArchiveSize bounds an export, zipped or not.
@@ -109,9 +111,27 @@ func WriteArchive(state *iam.State) ([]byte, error) {
 	writeMember(&archive, groupMappingsMember, groupMappings)
 	writeMember(&archive, stsMappingsMember, map[string]archivedMapping{})
 	if archive.err == nil {
-		archive.err = archive.zip.Close()
+		archive.err = cmp.Or(archive.zip.SetComment(archiveComment), archive.zip.Close())
 	}
 	return zipped.Bytes(), archive.err
+}
+
+// archiveComment tells our export from MinIO's, which has the same members and built-in policies.
+const archiveComment = "rcadm"
+
+// ArchiveDialect says which kind of server made an export that holds these policies, or returns "" if nothing shows it.
+func ArchiveDialect(zipped []byte, policies map[string]*policy.Document) policy.Dialect {
+	if bytes.HasSuffix(zipped, []byte(archiveComment)) {
+		return policy.Bundled
+	}
+	for _, dialect := range [...]policy.Dialect{policy.RustFS, policy.MinIO} {
+		for name, builtin := range policy.Builtins(dialect) {
+			if policy.Equal(policies[name], builtin) {
+				return dialect
+			}
+		}
+	}
+	return ""
 }
 
 // archiveWriter keeps the first error, and does nothing after it.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rcadm/rcadm/internal/wire"
 	"github.com/rcadm/rcadm/pkg/iam"
+	"github.com/rcadm/rcadm/pkg/policy"
 )
 
 // Snapshot is all of a server's identity. Root and sessions are no part of it.
@@ -64,6 +65,8 @@ type Export struct {
 	// Undefined lists the names that the zip gives policies or memberships but does not define, and that State thus lacks:
 	// LDAP and OpenID identities, and users who are gone.
 	Undefined []string
+	// Dialect is the kind of server that made it, or empty if the zip does not show that.
+	Dialect policy.Dialect
 }
 
 // ReadExport reads any server's zip.
@@ -93,7 +96,7 @@ func ReadExport(zipped []byte) (Export, error) {
 		group.Members = slices.DeleteFunc(group.Members, func(member string) bool { return state.Users[member].Status == "" })
 		state.Groups[name] = group
 	}
-	return Export{state, iam.NameSet(undefined)}, nil
+	return Export{state, iam.NameSet(undefined), wire.ArchiveDialect(zipped, state.Policies)}, nil
 }
 
 // errCleartext marks a refusal to let secrets travel unencrypted.

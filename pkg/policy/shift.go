@@ -1,0 +1,111 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Shift is what a document's holder gains and loses when it moves to another kind of server.
+// Each field is one example, or empty.
+type Shift struct{ Gains, Loses string }
+
+// Move is a change from one kind of server to another.
+type Move struct {
+	from, to Dialect
+	// actions are those on which the servers can disagree about a statement's reach, the gravest first.
+	actions []string
+}
+
+// MoveBetween prepares to compare how two kinds of server read documents.
+func MoveBetween(from, to Dialect) Move {
+	bucketActions := slices.DeleteFunc(strings.Fields(sharedActions), func(action string) bool { return TargetOf(action) != TargetBucket })
+	return Move{from, to, append([]string{"admin:CreateUser", "s3:DeleteBucket", "s3:ListBucket"}, bucketActions...)}
+}
+
+// Shift finds where a document that both servers accept means something else on the second: which statements
+// reach a bucket itself or the admin API, and whose groups aws:groups holds. CheckRelease finds what the second misreads.
+func (m Move) Shift(document *Document) Shift {
+	var shift Shift
+	if document == nil || m.from == m.to {
+		return shift
+	}
+	for i, statement := range document.Statements {
+		testsGroups := slices.ContainsFunc(statement.Conditions, func(condition Condition) bool { return condition.Key == "aws:groups" })
+		if testsGroups && (m.from == Bundled || m.to == Bundled) {
+			shift.Gains = fmt.Sprintf("statement %d tests aws:groups, which holds the server's own groups only on the bundled server", i+1)
+			return shift
+		}
+		for _, bucket := range statement.sampleBuckets() {
+			for _, action := range m.actions {
+				example := &shift.Loses
+				gains, differs := m.compare(document, statement, action, bucket)
+				if gains {
+					example = &shift.Gains
+				}
+				if differs && *example == "" {
+					*example = m.describe(i+1, statement.Effect, gains, action, bucket)
+				}
+			}
+		}
+	}
+	return shift
+}
+
+// sampleName stands in for a user, and for what a wildcard matches.
+const sampleName = "x"
+
+// sampleBuckets returns a bucket for each of the statement's resources.
+func (s Statement) sampleBuckets() []string {
+	var buckets []string
+	request := sampleRequest(Bundled, "", "")
+	for _, resource := range slices.Concat(s.Resources, s.NotResources) {
+		if pattern, isS3 := strings.CutPrefix(resource, s3Prefix); isS3 {
+			bucket := baseKey(request.widest(pattern))
+			buckets = append(buckets, strings.ReplaceAll(strings.ReplaceAll(bucket, "*", sampleName), "?", sampleName))
+		}
+	}
+	if len(buckets) == 0 {
+		return []string{sampleName}
+	}
+	return sortedSet(buckets)
+}
+
+func sampleRequest(dialect Dialect, action, bucket string) Request {
+	if familyOf(action) == familyAdmin {
+		bucket = ""
+	}
+	return Request{Dialect: dialect, Action: action, Bucket: bucket, Principal: Principal{Name: sampleName, AccessKey: sampleName}}
+}
+
+// compare reports whether only one server holds the statement against the call, and no other statement makes that moot.
+func (m Move) compare(document *Document, statement Statement, action, bucket string) (gains, differs bool) {
+	covers := func(s Statement, dialect Dialect) bool {
+		request := sampleRequest(dialect, action, bucket)
+		s.Conditions = nil
+		return s.Match(&request).Outcome == Applies
+	}
+	coversAfter := covers(statement, m.to)
+	if covers(statement, m.from) == coversAfter {
+		return false, false
+	}
+	moot := slices.ContainsFunc(document.Statements, func(other Statement) bool {
+		decides := other.Effect == statement.Effect || other.Effect == Deny
+		return decides && len(other.Conditions) == 0 && covers(other, m.from) && covers(other, m.to)
+	})
+	return coversAfter == (statement.Effect == Allow), !moot
+}
+
+func (m Move) describe(number int, effect Effect, gains bool, action, bucket string) string {
+	verb, server := "denies", m.to
+	if effect == Allow {
+		verb = "allows"
+	}
+	if gains != (effect == Allow) {
+		server = m.from
+	}
+	if familyOf(action) == familyAdmin {
+		return fmt.Sprintf("statement %d %s admin actions only on %s", number, verb, server.Title())
+	}
+	return fmt.Sprintf("statement %d %s %s on the bucket %s itself only on %s", number, verb, action, bucket, server.Title())
+}
