@@ -48,13 +48,14 @@ func (s *Settings) firstSource() (Source, error) {
 	}
 	profile, endpoint := s.values.GetString("profile"), s.values.GetString("endpoint")
 	_, endpointIsSet := os.LookupEnv("RCADM_ENDPOINT")
+	_, profileIsSet := os.LookupEnv("RCADM_PROFILE")
 	switch {
 	case s.flags.Changed("profile"):
 		return s.Named(profile)
 	case endpoint != "":
 		return s.FromVariables(endpoint), nil
-	case endpointIsSet && s.values.GetString("access-key") != "":
-		return Source{}, iam.Errorf(iam.InvalidInput, "RCADM_ACCESS_KEY is set, but RCADM_ENDPOINT is empty")
+	case endpointIsSet && s.strayCredential(Profile{}) != "":
+		return Source{}, iam.Errorf(iam.InvalidInput, "%s is set, but RCADM_ENDPOINT is empty", s.strayCredential(Profile{}))
 	case profile != "":
 		return s.Named(profile)
 	}
@@ -62,11 +63,14 @@ func (s *Settings) firstSource() (Source, error) {
 	if err != nil {
 		return Source{}, err
 	}
+	if file.Current != "" && profileIsSet {
+		return Source{}, iam.Errorf(iam.InvalidInput, "RCADM_PROFILE is empty").WithHint("Unset it to use the current profile, %s.", file.Current)
+	}
 	if file.Current != "" {
 		saved, err := file.Profile(file.Current)
 		source := fromProfile(file.Current, saved)
-		if key := s.Text("access-key"); err == nil && key != "" && key != saved.AccessKey {
-			source.Warning = "RCADM_ACCESS_KEY is ignored without RCADM_ENDPOINT: this runs as the current profile, " + file.Current
+		if variable := s.strayCredential(saved); err == nil && variable != "" {
+			source.Warning = variable + " is ignored without RCADM_ENDPOINT: this runs as the current profile, " + file.Current
 		}
 		return source, err
 	}
@@ -74,6 +78,20 @@ func (s *Settings) firstSource() (Source, error) {
 		return fromAWSVariables(endpoint), nil
 	}
 	return Source{}, iam.Errorf(iam.InvalidInput, "no server is chosen").WithHint(waysToChoose)
+}
+
+// strayCredential returns a variable that names another identity than the profile's, or "".
+func (s *Settings) strayCredential(profile Profile) string {
+	for _, given := range [...]struct{ setting, variable, saved string }{
+		{"access-key", "RCADM_ACCESS_KEY", profile.AccessKey},
+		{"web-identity-token-file", "RCADM_WEB_IDENTITY_TOKEN_FILE", profile.SignIn.TokenFile},
+		{"custom-token-file", "RCADM_CUSTOM_TOKEN_FILE", profile.SignIn.TokenFile},
+	} {
+		if value := s.Text(given.setting); value != "" && value != given.saved {
+			return given.variable
+		}
+	}
+	return ""
 }
 
 // Named returns a saved profile, or another tool's alias.
