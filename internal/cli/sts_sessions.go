@@ -87,6 +87,9 @@ func (a *app) sessionRevokeCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if dialect, _ := admin.Dialect(ctx); dialect == policy.MinIO {
+				a.ui.Warn("MinIO hides a session that has not been used since it last started, and such a one lives on; disabling %s stops them all", user)
+			}
 			// Without a cache directory nothing was cached.
 			if cache, err := sessioncache.For(admin.Endpoint()); err == nil {
 				if err := cache.Clear(); err != nil {
@@ -102,8 +105,8 @@ func (a *app) sessionRevokeCommand() *cobra.Command {
 				if result.Changed {
 					a.ui.Done(true, "Revoked %s of %s.", phrase.Count(len(sessions), "session"), user)
 				} else {
-					// MinIO revokes federated sessions that it does not list, so "had none" could be untrue.
-					a.ui.Done(false, "%s has no sessions now; the server listed none.", user)
+					// MinIO has sessions that it does not list, so "had none" could be untrue.
+					a.ui.Done(false, "The server listed no sessions of %s.", user)
 				}
 			})
 		}),

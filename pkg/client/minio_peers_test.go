@@ -16,6 +16,9 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
 
 	"github.com/rcadm/rcadm/internal/peertest"
 	"github.com/rcadm/rcadm/internal/wire"
@@ -188,5 +191,39 @@ func TestParallelAttachesAllSurviveOnMinIO(t *testing.T) {
 	})
 	if user, lookup := root.User(ctx, "alice"); err != nil || lookup != nil || !slices.Equal(user.Policies, names) {
 		t.Errorf("got %v, %v, %v", user.Policies, err, lookup)
+	}
+}
+
+// This pins a limit that the docs and sts revoke warn of, and the way round it that they give.
+func TestARestartedMinIOHidesASessionUntilItIsUsed(t *testing.T) {
+	store, ctx := peertest.MinIO(t), t.Context()
+	root := rootOf(t, store)
+	if _, err := root.AddUser(ctx, NewUser{Name: "joe", SecretKey: "joes-secret", Policies: []string{"readwrite"}}); err != nil {
+		t.Fatal(err)
+	}
+	api := sts.New(sts.Options{BaseEndpoint: &store.URL, Region: DefaultRegion, Credentials: credentials.NewStaticCredentialsProvider("joe", "joes-secret", "")})
+	issued, err := stscreds.NewAssumeRoleProvider(api, "arn:aws:iam:::role/unused").Retrieve(ctx)
+	if err != nil {
+		t.Fatal(err)
+	}
+	listed := func(count int) func() bool {
+		return func() bool {
+			sessions, err := root.Sessions(ctx, "")
+			return err == nil && len(sessions) == count
+		}
+	}
+	peertest.Eventually(t, "the session was listed", listed(1))
+	if _, err := root.putInForce(ctx, SettingChange{RestartRequired: true}, SettingOptions{Restart: true}, func(context.Context) (bool, error) { return listed(0)(), nil }); err != nil {
+		t.Fatal(err)
+	}
+	objects := s3.New(s3.Options{BaseEndpoint: &store.URL, Region: DefaultRegion, UsePathStyle: true, Credentials: credentials.StaticCredentialsProvider{Value: issued}})
+	if _, err := objects.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: new("before")}); err != nil || !listed(1)() {
+		t.Fatalf("the session does not work, or is still not listed: %v", err)
+	}
+	if _, _, err := root.SetUserStatus(ctx, "joe", iam.Disabled); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := objects.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: new("after")}); err == nil || !strings.Contains(err.Error(), "StatusCode: 403") {
+		t.Errorf("the session of a disabled user got %v", err)
 	}
 }
