@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -55,11 +56,16 @@ func (a *app) apply(ctx context.Context, planned *plan.Plan, manifestPath string
 	surviveClosedPipes()
 	outcome, runErr := a.carryOut(ctx, planned)
 	if outcome.Changed || runErr == nil || len(outcome.Secrets) > 0 {
-		err := a.ui.Print(context.WithoutCancel(ctx), outcome, func() { a.showOutcome(outcome) })
+		ctx = context.WithoutCancel(ctx)
+		err := a.ui.Print(ctx, outcome, func() { a.showOutcome(outcome) })
 		if err != nil && len(outcome.Secrets) > 0 && journalErr == nil {
 			return iam.AsError(cmp.Or(runErr, err)).WithHint("Run it again to have the generated secrets printed.")
 		}
 		runErr = cmp.Or(runErr, err)
+	}
+	if len(outcome.Secrets) > 0 && journalErr == nil && a.ui.Discards(ctx, outcome, outcome.withoutSecrets()) {
+		a.ui.Warn("the generated secrets are not shown, since %s; the next run that can will print them", whyDiscarded)
+		return runErr
 	}
 	return cmp.Or(runErr, journal.Close())
 }
@@ -105,6 +111,14 @@ type applied struct {
 	Pending []plan.Change `json:"pending"`
 	// Secrets holds the generated secrets that have no file.
 	Secrets []plan.Issued `json:"secrets"`
+}
+
+func (outcome applied) withoutSecrets() applied {
+	outcome.Secrets = slices.Clone(outcome.Secrets)
+	for i := range outcome.Secrets {
+		outcome.Secrets[i].SecretKey = ""
+	}
+	return outcome
 }
 
 func (a *app) carryOut(ctx context.Context, planned *plan.Plan) (applied, error) {

@@ -48,7 +48,8 @@ Whatever fails, the old key keeps working.`,
 		}
 		surviveClosedPipes()
 		rotation.Save = func(key iam.ServiceAccount) error {
-			err := deliver(context.WithoutCancel(ctx), output, delivery[successorKey]{
+			ctx := context.WithoutCancel(ctx)
+			handover := delivery[successorKey]{
 				credentials: a.keyCredentials(admin, key),
 				result: func(withSecrets bool) successorKey {
 					return successorKey{changedKey{key, secretIf(withSecrets, key.SecretKey), true}, old}
@@ -57,8 +58,11 @@ Whatever fails, the old key keeps working.`,
 					a.ui.Done(true, "Created the successor of %s.", old)
 					a.showNewKey(key, successor.SecretKey)
 				},
-			})
-			if err != nil && !output.saved {
+			}
+			if discarded(ctx, output, handover) {
+				return iam.Errorf(iam.InvalidInput, "its secret would be lost: %s", whyDiscarded).WithHint("Print .secretKey, or pass --out FILE.")
+			}
+			if err := deliver(ctx, output, handover); err != nil && !output.saved {
 				return iam.AsError(err).WithHint("Any credentials that were printed have been withdrawn.")
 			}
 			if expiry == nil && key.Expiration != nil {

@@ -114,6 +114,13 @@ type delivery[Result any] struct {
 	show func(Result)
 }
 
+const whyDiscarded = "stdout is discarded, or --jq leaves it out"
+
+// discarded reports whether deliver would succeed and yet show the secret nowhere.
+func discarded[Result any](ctx context.Context, o *credentialOutput, d delivery[Result]) bool {
+	return o.file == nil && o.app.ui.Discards(ctx, d.result(true), d.result(false))
+}
+
 // deliver prints or saves credentials. If the file cannot be written after all, they are printed, and so not lost.
 func deliver[Result any](ctx context.Context, o *credentialOutput, d delivery[Result]) error {
 	format, printer := o.app.output.credentialFormat, o.app.ui

@@ -74,14 +74,22 @@ The key has its user's rights, as they are at each request. --policy narrows the
 		}
 		ctx = context.WithoutCancel(ctx)
 		surviveClosedPipes()
-		err = deliver(ctx, output, delivery[changedKey]{
+		handover := delivery[changedKey]{
 			credentials: a.keyCredentials(admin, key),
 			result:      func(withSecrets bool) changedKey { return changedKey{key, secretIf(withSecrets, key.SecretKey), true} },
 			show: func(created changedKey) {
 				a.ui.Done(true, "Created a key for %s.", key.ParentUser)
-				a.showNewKey(key, created.SecretKey)
+				if wanted.SecretKey == "" {
+					a.showNewKey(key, created.SecretKey)
+				} else {
+					a.ui.Fields(a.keyFields(key)...)
+				}
 			},
-		})
+		}
+		if wanted.SecretKey == "" && discarded(ctx, output, handover) {
+			a.ui.Warn("the generated secret of %s is not shown, since %s", key.AccessKey, whyDiscarded)
+		}
+		err = deliver(ctx, output, handover)
 		if err != nil && wanted.SecretKey == "" && output.lost() {
 			return withdrawn(err, admin.RemoveServiceAccount(ctx, key.AccessKey), "service-account", key.AccessKey)
 		}

@@ -68,11 +68,15 @@ and keys stay. With no secret given that is exit 6, never a silent rotation.`,
 		credentials.SecretKey = cmp.Or(added.SecretKey, wanted.SecretKey)
 		ctx = context.WithoutCancel(ctx)
 		surviveClosedPipes()
-		undelivered := deliver(ctx, output, delivery[addedUser]{
+		handover := delivery[addedUser]{
 			credentials: credentials,
 			result:      func(withSecrets bool) addedUser { return addedUser{added, secretIf(withSecrets, added.SecretKey)} },
 			show:        a.showAddedUser,
-		})
+		}
+		if added.SecretKey != "" && discarded(ctx, output, handover) {
+			a.ui.Warn("the generated secret of %s is not shown, since %s", added.Name, whyDiscarded)
+		}
+		undelivered := deliver(ctx, output, handover)
 		if undelivered != nil && added.Created && added.SecretKey != "" && output.lost() {
 			return withdrawn(undelivered, admin.RemoveUser(ctx, added.Name), "user", added.Name)
 		}

@@ -23,8 +23,12 @@ func Reserve(path string) (*Pending, error) {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	if info, err := os.Stat(path); path == "" || err == nil && !info.Mode().IsRegular() {
+	switch info, err := os.Stat(path); {
+	case path == "" || err == nil && !info.Mode().IsRegular():
 		return nil, iam.Errorf(iam.InvalidInput, "cannot write %q: it is not a regular file", path)
+	case err == nil && (isOpenAs(info, os.Stdout) || isOpenAs(info, os.Stderr)):
+		// /dev/stdout leads here when the output is redirected, as into a job's log.
+		return nil, iam.Errorf(iam.InvalidInput, "cannot replace %s: this command's own output goes there", path)
 	}
 	temporary, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
@@ -34,6 +38,11 @@ func Reserve(path string) (*Pending, error) {
 		return nil, iam.Errorf(iam.InvalidInput, "cannot write %s: %w", path, err)
 	}
 	return &Pending{path: path, temporary: temporary}, nil
+}
+
+func isOpenAs(info fs.FileInfo, file *os.File) bool {
+	opened, err := file.Stat()
+	return err == nil && os.SameFile(info, opened)
 }
 
 // Commit puts content at the path, durably, atomically and with mode 0600.

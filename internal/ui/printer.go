@@ -51,11 +51,12 @@ type Printer struct {
 	buffer  *bufio.Writer
 	options Options
 	filter  *filter
+	stdout  io.Writer
 }
 
 // NewPrinter returns a printer with the default options.
 func NewPrinter(stdout, stderr io.Writer) *Printer {
-	printer := &Printer{out: newStream(stdout), err: newStream(stderr), buffer: bufio.NewWriter(stdout)}
+	printer := &Printer{out: newStream(stdout), err: newStream(stderr), buffer: bufio.NewWriter(stdout), stdout: stdout}
 	printer.out.Writer = printer.buffer
 	return printer
 }
