@@ -61,7 +61,7 @@ func TestRealStores(t *testing.T) {
 			for bucket, test := range map[string]func(*testing.T, peertest.Store, string){
 				"sdk": sdkDrivesEveryOperation, "aws-cli": awsCLIWorks, "minio-client": mcWorks,
 				"keys": keysKeepTheirMeaning, "bad-bodies": badBodiesLeaveNoObject, "tags": tagsAndLocksAreGuarded,
-				"listing": bucketsAreFiltered, "settings": wrongSettingsAreABadGateway,
+				"listing": bucketsAreFiltered, "settings": wrongSettingsAreABadGateway, "versions": versionsKeepTheirMeaning,
 			} {
 				t.Run(bucket, func(t *testing.T) {
 					defer func() {
@@ -250,6 +250,18 @@ func bucketsAreFiltered(t *testing.T, store peertest.Store, _ string) {
 	}
 	r.user(allow("GetObject", "mine/*")).expect(403, "GET /", "")
 	r.user(allow("*", "*"), deny("ListAllMyBuckets", "*")).expect(403, "GET /", "")
+}
+
+func versionsKeepTheirMeaning(t *testing.T, store peertest.Store, _ string) {
+	direct := directTo(t, store)
+	direct.expect(200, "PUT /versions", "")
+	direct.expect(200, "PUT /versions?versioning", "<VersioningConfiguration><Status>Enabled</Status></VersioningConfiguration>")
+	version := direct.expect(200, "PUT /versions/a", "the secret").header.Get("X-Amz-Version-Id")
+	user := newRig(t, upstreamAt(store)).user(allow("*", "*"), statement("Deny", "*", "*", `{"StringEquals":{"s3:versionid":"`+version+`"}}`))
+	for _, spelling := range []string{strings.ToUpper(version), strings.ReplaceAll(version, "-", ""), "%7B" + version + "%7D", "urn%3Auuid%3A" + version} {
+		direct.expect(200, "GET /versions/a?versionId="+spelling, "")
+		user.expect(403, "GET /versions/a?versionId="+spelling, "")
+	}
 }
 
 func wrongSettingsAreABadGateway(t *testing.T, store peertest.Store, _ string) {
