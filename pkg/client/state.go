@@ -115,7 +115,14 @@ func (c *Client) Export(ctx context.Context, allowCleartext bool) ([]byte, error
 	if err := c.checkConfidential(allowCleartext); err != nil {
 		return nil, err
 	}
-	return get(ctx, c, wire.ExportIAM, nil)
+	// RustFS fails the export on meeting a key that has expired, names it as a missing user, and then forgets it.
+	for last := ""; ; {
+		zipped, err := get(ctx, c, wire.ExportIAM, nil)
+		if !errors.Is(err, iam.NoSuchUser) || err.Error() == last {
+			return zipped, err
+		}
+		last = err.Error()
+	}
 }
 
 func (c *Client) listState(ctx context.Context, keysOf func(string) bool) (*iam.State, error) {
