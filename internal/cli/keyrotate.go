@@ -75,6 +75,8 @@ Whatever fails, the old key keeps working.`,
 		case err != nil:
 		case oldEnds == nil:
 			a.ui.Note("Removed the old key %s.", old)
+		case oldEnds.Before(time.Now()):
+			a.ui.Note("The old key %s had already ended.", old)
 		default:
 			a.ui.Note("The old key %s works until %s.", old, oldEnds.Format(time.RFC3339))
 		}

@@ -87,6 +87,7 @@ func ForCopy(ctx context.Context, target *client.Client, source Source, options 
 		c.prune(named)
 		c.diff()
 	}
+	c.noteStrayKeys(named)
 	return c, c.checkOrder()
 }
 
@@ -184,25 +185,6 @@ func (c *Copy) adaptKeys(sourceRoot string) {
 	}
 	if rootKeys > 0 {
 		c.notef("root's keys go to the target's root, %s, and have its rights there: %d", root, rootKeys)
-	}
-}
-
-// leaveOutWidened finds the policies that would allow more on the target, and warns of those that would allow less.
-func (c *Copy) leaveOutWidened(from policy.Dialect) {
-	move := policy.MoveBetween(from, c.server.Dialect)
-	judge := func(about subject, title string, document *policy.Document) {
-		if shift := move.Shift(document); shift.Gains != "" {
-			c.leaveOut(about, title, "it could allow more on the target: "+shift.Gains)
-		} else if shift.Loses != "" {
-			c.notef("the %s %s allows less on the target: %s", about.kind, title, shift.Loses)
-		}
-	}
-	for _, name := range namesIn(c.source.Policies, nil) {
-		judge(subject{KindPolicy, name}, name, c.source.Policies[name])
-	}
-	for _, accessKey := range namesIn(c.source.ServiceAccounts, nil) {
-		key := c.source.ServiceAccounts[accessKey]
-		judge(subject{KindKey, accessKey}, keyTitle(key), key.Policy)
 	}
 }
 

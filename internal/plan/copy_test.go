@@ -156,6 +156,7 @@ func TestAPolicyThatMeansMoreOnTheTargetIsLeftOutWithItsHolders(t *testing.T) {
 	byGroup := parsed(`{"Effect":"Allow","Action":"s3:GetObject","Resource":"arn:aws:s3:::*","Condition":{"StringEquals":{"aws:groups":"ops"}}}`)
 	state := iam.NewState()
 	state.Policies = map[string]*policy.Document{"by-group": byGroup, "objects": parsed(`{"Effect":"Allow","Action":"s3:*","Resource":"arn:aws:s3:::ledger/*"}`)}
+	state.Policies["reads"] = parsed(`{"Effect":"Allow","Action":"s3:GetObject","Resource":"arn:aws:s3:::ledger/*"}`)
 	state.Users["amy"] = iam.User{Name: "amy", Status: iam.Enabled, SecretKey: givenSecret, Policies: []string{"objects"}}
 	state.Users["bob"] = iam.User{Name: "bob", Status: iam.Enabled, SecretKey: givenSecret, Policies: []string{"by-group"}}
 	state.ServiceAccounts["of-amy"] = iam.ServiceAccount{AccessKey: "of-amy", ParentUser: "amy", Status: iam.Enabled, SecretKey: givenSecret, Policy: byGroup}
@@ -168,8 +169,24 @@ func TestAPolicyThatMeansMoreOnTheTargetIsLeftOutWithItsHolders(t *testing.T) {
 	if want := []string{"amy/of-amy", "bob", "by-group"}; !slices.Equal(iam.NameSet(left), want) {
 		t.Errorf("left out %v, want %v", left, want)
 	}
-	if notes := strings.Join(planned.Notes, "\n"); !strings.Contains(notes, "policy objects allows less on the target") {
+	if notes := strings.Join(planned.Notes, "\n"); !strings.Contains(notes, "policy objects allows less on the target") || !strings.HasSuffix(notes, "bears on reads") {
 		t.Errorf("the notes are %q", notes)
+	}
+}
+
+func TestAKeyThatEndedOnTheSourceIsReportedUntilItIsPruned(t *testing.T) {
+	r := newRig(t, bundled)
+	r.apply("version: 1\nusers: {amy: {serviceAccounts: {etl: {accessKey: retired}}}, other: {serviceAccounts: {etl: }}}")
+	source := must(plan.ReadSource(t.Context(), r.Client, false))(t)
+	delete(source.Users, "other")
+	maps.DeleteFunc(source.ServiceAccounts, func(accessKey string, _ iam.ServiceAccount) bool { return accessKey != "retired" })
+	key := source.ServiceAccounts["retired"]
+	key.Expiration = new(time.Now().Add(-time.Hour))
+	source.ServiceAccounts["retired"] = key
+	for _, r.options.Prune = range []bool{false, true} {
+		if notes := strings.Join(r.copy(source).Notes, "\n"); strings.HasSuffix(notes, "removes them: retired") == r.options.Prune {
+			t.Errorf("with prune %v the notes are %q", r.options.Prune, notes)
+		}
 	}
 }
 

@@ -48,7 +48,8 @@ func (p *Plan) checkKey(change Change) error {
 	before, existed := server.ServiceAccounts[change.subject.name]
 	key := p.desired.ServiceAccounts[change.subject.name]
 	created := !existed || !canUpdate(server.Dialect, before, key)
-	if _, callerIsUser := server.Users[server.Caller.User]; server.Dialect == policy.Bundled && callerIsUser && key.ParentUser != server.Caller.User {
+	scoped := server.Dialect == policy.Bundled || server.Dialect == policy.RustFS && (!created || !server.Release.Before(policy.KeysScoped))
+	if _, callerIsUser := server.Users[server.Caller.User]; scoped && callerIsUser && key.ParentUser != server.Caller.User {
 		return iam.Errorf(iam.OutsideScope, "on this server only root may make or edit the keys of another user")
 	}
 	var faults []error

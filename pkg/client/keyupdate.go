@@ -86,7 +86,7 @@ func (c *Client) UpdateServiceAccount(ctx context.Context, accessKey string, upd
 	}
 	if err := send(ctx, c, wire.UpdateServiceAccount, byAccessKey(accessKey), request); err != nil {
 		if dialect == policy.RustFS && errors.Is(err, iam.AccessDenied) {
-			err = iam.AsError(err).WithHint("It needs admin:UpdateServiceAccount. RustFS 1.0.0-beta.8 lets only %s edit this key, not even root.", current.ParentUser)
+			err = iam.AsError(err).WithHint("RustFS lets only root and %s, with admin:UpdateServiceAccount, edit this key; 1.0.0-beta.8 not even root.", current.ParentUser)
 		}
 		return key, false, err
 	}

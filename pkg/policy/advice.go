@@ -17,6 +17,9 @@ func (c serverCheck) advise() {
 	if c.Effect == Allow {
 		c.adviseAdmin()
 	}
+	if c.Effect == Deny && c.dialect == RustFS && !c.release.Before(VersionReadsChecked) && c.omitsVersions("s3:GetObject") {
+		c.warn(RuleMisread, c.at.in("Action"), "on RustFS this does not stop a read that names a version, if only \"null\"").suggest("deny s3:GetObjectVersion too")
+	}
 }
 
 // patterns returns the statement's S3 resources without their prefix.

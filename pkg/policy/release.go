@@ -9,10 +9,12 @@ import (
 // Release is the version that a RustFS server reports, such as "1.0.0-beta.8". Empty means a current one.
 type Release string
 
-// The first releases of RustFS without a fault that changes verdicts.
+// The first releases of RustFS without a fault that changes who may do what.
 const (
 	// VersionReadsChecked is the first that asks for s3:GetObjectVersion, not s3:GetObject, when a version is read.
 	VersionReadsChecked Release = "1.0.0-beta.11"
+	// KeysScoped is the first in which only root may make a key for another user.
+	KeysScoped Release = "1.0.0-beta.11"
 	// SetsFixed is the first that does not swap ForAnyValue and ForAllValues on negated operators.
 	SetsFixed Release = "1.0.0-beta.12"
 	// requestTagsSeen is the first that tells policies the tags of an upload.

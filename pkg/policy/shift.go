@@ -7,8 +7,13 @@ import (
 )
 
 // Shift is what a document's holder gains and loses when it moves to another kind of server.
-// Each field is one example, or empty.
-type Shift struct{ Gains, Loses string }
+// Gains and Loses are each one example, or empty.
+type Shift struct {
+	Gains, Loses string
+	// Versions is true if it grants reading or deleting objects and says nothing of their versions,
+	// which MinIO then includes and the others do not, and the move is to or from MinIO.
+	Versions bool
+}
 
 // Move is a change from one kind of server to another.
 type Move struct {
@@ -24,7 +29,7 @@ func MoveBetween(from, to Dialect) Move {
 }
 
 // Shift finds where a document that both servers accept means something else on the second: which statements
-// reach a bucket itself or the admin API, and whose groups aws:groups holds. CheckRelease finds what the second misreads.
+// reach a bucket itself, versions or the admin API, and whose groups aws:groups holds. CheckRelease finds what the second misreads.
 func (m Move) Shift(document *Document) Shift {
 	var shift Shift
 	if document == nil || m.from == m.to {
@@ -35,6 +40,13 @@ func (m Move) Shift(document *Document) Shift {
 		if testsGroups && (m.from == Bundled || m.to == Bundled) {
 			shift.Gains = fmt.Sprintf("statement %d tests aws:groups, which holds the server's own groups only on the bundled server", i+1)
 			return shift
+		}
+		if m.to == RustFS && statement.Effect == Deny && statement.omitsVersions("s3:GetObject") {
+			shift.Gains = fmt.Sprintf("statement %d denies s3:GetObject, which RustFS does not hold against a read that names a version; deny s3:GetObjectVersion too", i+1)
+			return shift
+		}
+		if (m.from == MinIO || m.to == MinIO) && statement.Effect == Allow {
+			shift.Versions = shift.Versions || statement.omitsVersions("s3:GetObject") || statement.omitsVersions("s3:DeleteObject")
 		}
 		for _, bucket := range statement.sampleBuckets() {
 			for _, action := range m.actions {
@@ -50,6 +62,11 @@ func (m Move) Shift(document *Document) Shift {
 		}
 	}
 	return shift
+}
+
+// omitsVersions reports whether the statement covers an action on objects, and not its twin for their versions.
+func (s Statement) omitsVersions(action string) bool {
+	return s.coversAction(Bundled, action) && !s.coversAction(Bundled, action+"Version")
 }
 
 // sampleName stands in for a user, and for what a wildcard matches.

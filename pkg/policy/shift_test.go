@@ -13,7 +13,7 @@ func TestWhatAMoveGainsAndLoses(t *testing.T) {
 		bucket     = `{"Effect":"Allow","Action":"s3:*","Resource":"arn:aws:s3:::ledger"}`
 		fence      = `{"Effect":"Deny","Action":"s3:*","Resource":"arn:aws:s3:::ledger/*"}`
 		everything = `{"Effect":"Allow","Action":"*","Resource":"arn:aws:s3:::*"}`
-		byGroup    = `{"Effect":"Deny","Action":"s3:GetObject","Resource":"arn:aws:s3:::*","Condition":{"StringEquals":{"aws:groups":"guests"}}}`
+		byGroup    = `{"Effect":"Deny","Action":"s3:PutObject","Resource":"arn:aws:s3:::*","Condition":{"StringEquals":{"aws:groups":"guests"}}}`
 	)
 	for _, c := range []struct {
 		statements   string
@@ -32,6 +32,9 @@ func TestWhatAMoveGainsAndLoses(t *testing.T) {
 		{fence, policy.MinIO, policy.RustFS, "denies s3:DeleteBucket on the bucket ledger itself only on MinIO", ""},
 		{fence, policy.MinIO, policy.Bundled, "", ""},
 		{fence, policy.RustFS, policy.MinIO, "", "denies s3:DeleteBucket on the bucket ledger itself only on MinIO"},
+		{strings.Replace(fence, "s3:*", "s3:GetObject", 1), policy.MinIO, policy.RustFS, "names a version", ""},
+		{strings.Replace(fence, "s3:*", "s3:GetObjectVersion", 1), policy.MinIO, policy.RustFS, "", ""},
+		{strings.Replace(fence, "s3:*", "s3:GetObject", 1), policy.MinIO, policy.Bundled, "", ""},
 		{everything, policy.RustFS, policy.MinIO, "allows admin actions only on MinIO", ""},
 		{everything, policy.MinIO, policy.MinIO, "", ""},
 		{byGroup, policy.Bundled, policy.MinIO, "aws:groups", ""},
