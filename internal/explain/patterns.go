@@ -59,7 +59,9 @@ func (o overlap) from(i, j int, built []byte) (string, bool) {
 	}
 }
 
-// example returns one name that a pattern matches, chosen so that no narrower pattern is likely to match it too.
+// example returns one name that a pattern matches. Its wildcards become a byte that no policy is likely to name,
+// so that no narrower pattern matches it too.
 func example(pattern string) string {
-	return strings.ReplaceAll(strings.ReplaceAll(pattern, "*", "0any0"), "?", "0")
+	const unnamed = "\x7f"
+	return strings.ReplaceAll(strings.ReplaceAll(pattern, "*", strings.Repeat(unnamed, 5)), "?", unnamed)
 }

@@ -32,6 +32,8 @@ type parsed struct {
 	// claims are the jwt: keys of the context, which describe the identity and not the request.
 	claims map[string][]string
 	notes  []string
+	// listed is the prefix that the resource gave a listing, if any.
+	listed string
 }
 
 // parse checks a question. With anywhere set, the resource may be left out or be a pattern.
@@ -154,14 +156,16 @@ func (p *parsed) setResource(resource string, anywhere bool) error {
 	return nil
 }
 
+const prefixKey = "s3:prefix"
+
 // keyAsPrefix reads s3://BUCKET/PREFIX as a listing of that prefix.
 func (p *parsed) keyAsPrefix() error {
 	prefix := strings.TrimSuffix(p.Object, "*")
 	if prefix != "" && !strings.HasPrefix(p.Action, "s3:ListBucket") {
 		return iam.Errorf(iam.InvalidInput, "%s acts on a bucket, not on %q", p.Action, p.Object).WithHint("Write s3://%s.", p.Bucket)
 	}
-	if _, given := p.Context["s3:prefix"]; !given && prefix != "" {
-		p.Context["s3:prefix"] = []string{prefix}
+	if _, given := p.Context[prefixKey]; !given && prefix != "" {
+		p.Context[prefixKey], p.listed = []string{prefix}, prefix
 	}
 	p.Object = ""
 	return nil

@@ -1,6 +1,8 @@
 package explain
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,6 +13,39 @@ import (
 // search looks for a place within the question's resource where the subject is allowed, or failing that may be.
 // Where is empty if that is the resource as a whole.
 func (w *World) search(subject Subject, question parsed) (best decision, where string, except []string) {
+	if best, where, except = w.searchResource(subject, question); best.possible() || question.listed == "" {
+		return best, where, except
+	}
+	for _, prefix := range prefixesWithin(question.listed, w.judge(subject, question)) {
+		deeper := question
+		deeper.Context = maps.Clone(question.Context)
+		deeper.Context[prefixKey] = []string{example(prefix)}
+		if best, where, except = w.searchResource(subject, deeper); best.possible() {
+			return best, cmp.Or(where, resourceOf(question.Request)) + "/" + prefix, except
+		}
+	}
+	return best, where, except
+}
+
+// prefixesWithin returns where a folder meets the prefixes that the consulted statements name.
+func prefixesWithin(folder string, result decision) []string {
+	var parts []string
+	result.eachStatement(func(_ iam.Source, _ int, statement *policy.Statement) {
+		for _, condition := range statement.Conditions {
+			for _, value := range condition.Values {
+				if condition.Key != prefixKey {
+					break
+				}
+				if part, ok := intersect(folder+"*", result.Request.Widest(value)); ok {
+					parts = append(parts, part)
+				}
+			}
+		}
+	})
+	return iam.NameSet(parts)
+}
+
+func (w *World) searchResource(subject Subject, question parsed) (best decision, where string, except []string) {
 	area := strings.TrimPrefix(resourceOf(question.Request), "s3://")
 	if !strings.ContainsAny(area, "*?") {
 		return w.judge(subject, question), "", []string{}

@@ -43,6 +43,8 @@ func TestWhoCanFindsAnyPartOfABucket(t *testing.T) {
 		{"Allow ledger/${aws:username}/*", "", "s3://ledger/ann/*[]"},
 		{"Allow *, Deny ledger/*", "", "nobody"},
 		{"Allow *, Deny ledger/pay/*", "", "[s3://ledger/pay/*]"},
+		{"Allow ledger/*, Deny ledger/0*", "", "[s3://ledger/0*]"},
+		{"Allow ledger/day-?/*, Deny ledger/day-0/*", "", "s3://ledger/day-?/*[s3://ledger/day-0/*]"},
 		{"Allow !ledger/pay/*", "", "[s3://ledger/pay/*]"},
 		{"Allow ledger/a/*, Allow ledger/b/*, Deny ledger/a/*", "", "s3://ledger/b/*[]"},
 		{"Allow *, Deny !ledger/pub/*", "", "s3://ledger/pub/*[]"},
@@ -62,6 +64,24 @@ func TestWhoCanFindsAnyPartOfABucket(t *testing.T) {
 		}
 		if strings.ReplaceAll(got, " ", "") != c.want {
 			t.Errorf("user %q, key %q: got %s, want %s", c.user, c.key, got, c.want)
+		}
+	}
+}
+
+func TestWhoCanFindsAListingDeeperInAFolder(t *testing.T) {
+	world := newWorld()
+	world.State.Policies["p"] = check(policy.Parse([]byte(`{"Statement":[{"Effect":"Allow","Action":"s3:ListBucket","Resource":"arn:aws:s3:::data",
+		"Condition":{"StringLike":{"s3:prefix":"home/${aws:username}/*"}}}]}`)))(t)
+	world.State.Users["ann"] = iam.User{Name: "ann", Status: iam.Enabled, Policies: []string{"p"}}
+	for folder, want := range map[string]string{"home/": "s3://data/home/ann/*", "home/*": "s3://data/home/ann/*", "home/ann/a/": "", "home/bob/": "nobody"} {
+		got := "nobody"
+		for _, holder := range check(world.WhoCan(explain.Question{Action: "s3:ListBucket", Resource: "s3://data/" + folder}))(t).Identities {
+			if holder.Name == "ann" {
+				got = holder.Where
+			}
+		}
+		if got != want {
+			t.Errorf("%s: got %q, want %q", folder, got, want)
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
@@ -185,15 +184,5 @@ func contains(document *policy.Document, wanted policy.Statement) bool {
 }
 
 func (r rights) readsGroups() bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(r.documents)), readsGroups)
-}
-
-func readsGroups(document *policy.Document) bool {
-	names := func(text string) bool { return strings.Contains(strings.ToLower(text), "aws:groups") }
-	return document != nil && slices.ContainsFunc(document.Statements, func(statement policy.Statement) bool {
-		return slices.ContainsFunc(statement.Resources, names) || slices.ContainsFunc(statement.NotResources, names) ||
-			slices.ContainsFunc(statement.Conditions, func(condition policy.Condition) bool {
-				return names(condition.Key) || slices.ContainsFunc(condition.Values, names)
-			})
-	})
+	return slices.ContainsFunc(slices.Collect(maps.Values(r.documents)), (*policy.Document).ReadsGroups)
 }

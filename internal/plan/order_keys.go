@@ -27,7 +27,7 @@ func (s *schedule) orderKeys() map[string]keyWork {
 			continue
 		}
 		parent := work[after.ParentUser]
-		parent.readsGroups = parent.readsGroups || readsGroups(before.Policy) || readsGroups(after.Policy)
+		parent.readsGroups = parent.readsGroups || before.Policy.ReadsGroups() || after.Policy.ReadsGroups()
 		update, sameSecret := step{operation: updateKey, name: accessKey}, !secretsDiffer(before.SecretKey, after.SecretKey)
 		switch {
 		case !existed || replaced:

@@ -116,7 +116,7 @@ func (s *Statement) Reach(request *Request) (inside, outside []string) {
 	patterns := func(resources []string) []string {
 		widest := make([]string, len(resources))
 		for i, resource := range resources {
-			widest[i] = request.widest(strings.TrimPrefix(resource, s3Prefix))
+			widest[i] = request.Widest(strings.TrimPrefix(resource, s3Prefix))
 		}
 		return widest
 	}

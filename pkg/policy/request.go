@@ -251,8 +251,8 @@ func (e *evaluation) expand(text string, isPattern bool) expansion {
 // Resolve returns text with the variables that have a value replaced, for showing to people.
 func (r *Request) Resolve(text string) string { return r.replace(text, asVariable) }
 
-// widest returns a pattern with its variables replaced, by "*" where they have no value.
-func (r *Request) widest(pattern string) string {
+// Widest returns a pattern with its variables replaced, by "*" where they have no value.
+func (r *Request) Widest(pattern string) string {
 	return r.replace(pattern, func(string) string { return "*" })
 }
 

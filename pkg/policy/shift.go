@@ -35,10 +35,13 @@ func (m Move) Shift(document *Document) Shift {
 	if document == nil || m.from == m.to {
 		return shift
 	}
+	if document.ReadsGroups() && (m.from == Bundled || m.to == Bundled) {
+		return Shift{Gains: "it reads aws:groups, which holds the server's own groups only on the bundled server"}
+	}
+	namesVersions := slices.ContainsFunc(document.Statements, func(s Statement) bool { return s.coversAction(Bundled, "s3:DeleteObjectVersion") })
 	for i, statement := range document.Statements {
-		testsGroups := slices.ContainsFunc(statement.Conditions, func(condition Condition) bool { return condition.Key == "aws:groups" })
-		if testsGroups && (m.from == Bundled || m.to == Bundled) {
-			shift.Gains = fmt.Sprintf("statement %d tests aws:groups, which holds the server's own groups only on the bundled server", i+1)
+		if m.to == MinIO && statement.Effect == Allow && statement.omitsVersions("s3:DeleteObject") && !namesVersions {
+			shift.Gains = fmt.Sprintf("statement %d allows s3:DeleteObject, which on MinIO also destroys versions; allow or deny s3:DeleteObjectVersion", i+1)
 			return shift
 		}
 		if m.to == RustFS && statement.Effect == Deny && statement.omitsVersions("s3:GetObject") {
@@ -64,6 +67,17 @@ func (m Move) Shift(document *Document) Shift {
 	return shift
 }
 
+// ReadsGroups reports whether the document turns on aws:groups, as a condition key or as a variable. Nil does not.
+func (d *Document) ReadsGroups() bool {
+	names := func(text string) bool { return strings.Contains(strings.ToLower(text), "aws:groups") }
+	return d != nil && slices.ContainsFunc(d.Statements, func(statement Statement) bool {
+		return slices.ContainsFunc(statement.Resources, names) || slices.ContainsFunc(statement.NotResources, names) ||
+			slices.ContainsFunc(statement.Conditions, func(condition Condition) bool {
+				return names(condition.Key) || slices.ContainsFunc(condition.Values, names)
+			})
+	})
+}
+
 // omitsVersions reports whether the statement covers an action on objects, and not its twin for their versions.
 func (s Statement) omitsVersions(action string) bool {
 	return s.coversAction(Bundled, action) && !s.coversAction(Bundled, action+"Version")
@@ -78,7 +92,7 @@ func (s Statement) sampleBuckets() []string {
 	request := sampleRequest(Bundled, "", "")
 	for _, resource := range slices.Concat(s.Resources, s.NotResources) {
 		if pattern, isS3 := strings.CutPrefix(resource, s3Prefix); isS3 {
-			bucket := baseKey(request.widest(pattern))
+			bucket := baseKey(request.Widest(pattern))
 			buckets = append(buckets, strings.ReplaceAll(strings.ReplaceAll(bucket, "*", sampleName), "?", sampleName))
 		}
 	}

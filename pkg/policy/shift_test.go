@@ -39,6 +39,9 @@ func TestWhatAMoveGainsAndLoses(t *testing.T) {
 		{everything, policy.MinIO, policy.MinIO, "", ""},
 		{byGroup, policy.Bundled, policy.MinIO, "aws:groups", ""},
 		{byGroup, policy.RustFS, policy.Bundled, "aws:groups", ""},
+		{strings.Replace(objects, "ledger", "ledger/${aws:groups}", 1), policy.MinIO, policy.Bundled, "aws:groups", ""},
+		{strings.Replace(objects, "s3:*", "s3:DeleteObject", 1), policy.RustFS, policy.MinIO, "destroys versions", ""},
+		{strings.Replace(objects, "s3:*", "s3:DeleteObject", 1) + "," + strings.Replace(fence, "s3:*", "s3:DeleteObjectVersion", 1), policy.RustFS, policy.MinIO, "", ""},
 		{byGroup, policy.MinIO, policy.RustFS, "", ""},
 	} {
 		document, err := policy.Parse([]byte(`{"Statement":[` + c.statements + `]}`))
