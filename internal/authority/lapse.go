@@ -33,12 +33,14 @@ func (a *Authority) EndLapsed(ctx context.Context) error {
 	if err != nil || unchanged {
 		return err
 	}
-	return a.update(ctx, func(r *records) error {
+	var ofRoot, federated int
+	err = a.update(ctx, func(r *records) error {
+		ofRoot, federated = 0, 0
 		if before := r.raw(kindMeta, metaRootMark); before != nil && !bytes.Equal(before, rootMark) {
-			r.endSessions(rootOwner, "")
+			ofRoot = r.endSessions(rootOwner, "")
 		}
 		for _, prefix := range [...]string{iam.PluginUserPrefix, iam.OpenIDUserPrefix} {
-			r.deleteFederated(prefix, func(federation iam.Federation) bool {
+			federated += r.deleteFederated(prefix, func(federation iam.Federation) bool {
 				_, stands := r.standingTrust(federation)
 				return !stands
 			})
@@ -47,6 +49,10 @@ func (a *Authority) EndLapsed(ctx context.Context) error {
 		r.putRaw(kindMeta, metaFixedMark, fixedMark)
 		return nil
 	})
+	if err == nil && ofRoot+federated > 0 {
+		a.logger.Warn("root's password or the sign-in flags have changed, which ends sessions and keys", "rootSessions", ofRoot, "federated", federated)
+	}
+	return err
 }
 
 // fingerprint is keyed, so that the store alone does not let anyone test guesses of a password.

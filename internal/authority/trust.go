@@ -58,16 +58,18 @@ func (r *records) endFederation(setting wire.Setting) {
 	r.deleteFederated(trustOf(setting).userPrefix, func(iam.Federation) bool { return true })
 }
 
-// deleteFederated deletes the chosen sessions and keys of the users whose names start with prefix.
-func (r *records) deleteFederated(prefix string, chosen func(iam.Federation) bool) {
+// deleteFederated deletes the chosen sessions and keys of the users whose names start with prefix, and counts them.
+func (r *records) deleteFederated(prefix string, chosen func(iam.Federation) bool) (deleted int) {
 	for _, f := range [...]family{serviceAccounts(), sessions()} {
 		for _, entry := range r.names(f.index, prefix) {
 			owner, accessKey, _ := strings.Cut(entry, pair("", ""))
 			if key, _ := get[keyRecord](r, f.kind, accessKey); key.Federation == nil || chosen(*key.Federation) {
 				r.deleteKey(f, accessKey, prefix+owner)
+				deleted++
 			}
 		}
 	}
+	return deleted
 }
 
 // rolesWith names the settings whose role holds a policy.

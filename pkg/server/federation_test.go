@@ -236,6 +236,8 @@ func TestGoingBackToOldFlagsRevivesNothing(t *testing.T) {
 	r.Stop()
 	local, _ := reach(t, r.dataDir)
 	same(t, "closing", local.Close(), nil)
+	// Nor does a server that never gets to serve.
+	same(t, "closing", orFail[*server.Server](t)(server.Open(t.Context(), server.Config{DataDir: r.dataDir})).Close(), nil)
 	restart(plugin, asRoot("admin", "first-password"))
 	custom.whoami().ok()
 	rootSession.whoami().ok()

@@ -30,6 +30,9 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	if err := s.config.CheckAddress(listener.Addr()); err != nil {
 		return err
 	}
+	if err := s.authority.EndLapsed(context.WithoutCancel(ctx)); err != nil {
+		return err
+	}
 	if err := cmp.Or(s.logSources(context.WithoutCancel(ctx)), s.advertise(listener.Addr())); err != nil {
 		return err
 	}

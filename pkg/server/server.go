@@ -102,32 +102,17 @@ type Server struct {
 // Open takes the data folder for a long-running server. It waits for the short calls of Reach that hold the folder,
 // and fails with iam.Conflict if another server does.
 func Open(ctx context.Context, config Config) (*Server, error) {
-	folder, err := claimFolder(ctx, config)
-	if err != nil {
-		return nil, err
-	}
-	s, err := open(ctx, config, folder)
-	if err != nil {
-		return nil, err
-	}
-	if err := s.authority.EndLapsed(ctx); err != nil {
-		return nil, errors.Join(err, s.Close())
-	}
-	return s, nil
-}
-
-// claimFolder returns nil for a store in PostgreSQL.
-func claimFolder(ctx context.Context, config Config) (claimed *folder, err error) {
 	if config.StoreURL != "" {
-		return claimed, nil
+		return open(ctx, config, nil)
 	}
-	if claimed, err = newFolder(config); err != nil {
+	folder, err := newFolder(config)
+	if err != nil {
 		return nil, err
 	}
-	if err := claimed.claim(ctx); err != nil {
-		return nil, errors.Join(err, claimed.release())
+	if err := folder.claim(ctx); err != nil {
+		return nil, errors.Join(err, folder.release())
 	}
-	return claimed, nil
+	return open(ctx, config, folder)
 }
 
 // open takes over a folder that is held, and releases it on failure.
