@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/rcadm/rcadm/internal/manifest"
+	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/internal/secretfile"
 	"github.com/rcadm/rcadm/pkg/iam"
 )
@@ -67,7 +68,10 @@ func (r *resolver) deliverNew(handover *delivery) {
 	for _, target := range handover.targets {
 		saved := r.readTarget(target)
 		_, known := r.server.ServiceAccounts[saved.AccessKey]
-		if saved.AccessKey != "" && !known && saved.SecretKey != handover.secret && saved.Endpoint != r.options.Endpoint {
+		// Servers in process have no endpoint to tell them apart.
+		_, knownUser := r.server.Users[saved.AccessKey]
+		sameServer := saved.Endpoint == r.options.Endpoint && (saved.Endpoint != "" || knownUser)
+		if saved.AccessKey != "" && !known && saved.SecretKey != handover.secret && !sameServer {
 			handover.foreign = append(handover.foreign, target.Path)
 			r.notef("%s holds a credential for %s, which will be kept beside it under a hidden name", target.Path, cmp.Or(saved.Endpoint, "another server"))
 		}
@@ -89,6 +93,9 @@ func (r *resolver) deliverExisting(handover *delivery, secret, remedy string) bo
 		saved := r.readTarget(target)
 		if holdsIt(saved) {
 			handover.secret = saved.SecretKey
+			if saved.Endpoint != "" && saved.Endpoint != r.options.Endpoint && r.options.Endpoint != "" {
+				r.elsewhere = append(r.elsewhere, target.Path)
+			}
 			continue
 		}
 		lacking = append(lacking, target)
@@ -114,6 +121,9 @@ func (r *resolver) deliverExisting(handover *delivery, secret, remedy string) bo
 }
 
 func (r *resolver) listFiles() {
+	if len(r.elsewhere) > 0 {
+		r.notef("these files name another endpoint than %s, and are left as they are: %s", r.options.Endpoint, phrase.Some(r.elsewhere, namesShown))
+	}
 	for _, handover := range r.deliveries {
 		for _, target := range handover.targets {
 			action := Update

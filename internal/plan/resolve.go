@@ -65,6 +65,8 @@ type resolver struct {
 	generated map[string]Action
 	// given holds the secrets that could be read, by access key.
 	given map[string]string
+	// elsewhere lists the files that hold the right credential with another endpoint.
+	elsewhere []string
 }
 
 // readSecrets reads every secret that the manifest names.
@@ -106,7 +108,7 @@ func (r *resolver) resolve(wanted *manifest.Manifest) {
 		r.entries[subject{KindGroup, name}] = entry.Entry
 		r.desired.Groups[name] = iam.Group{Name: name, Status: r.status("group "+name, entry.Status, r.desired.Groups[name].Status), Policies: manifest.Names(entry.Policies)}
 	}
-	keys := r.liveKeysByTitle(wanted)
+	keys := r.keysByTitle(wanted)
 	for _, name := range slices.Sorted(maps.Keys(wanted.Users)) {
 		r.resolveUser(name, wanted.Users[name])
 		for _, key := range wanted.Users[name].Keys {

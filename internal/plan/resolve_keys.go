@@ -16,9 +16,9 @@ import (
 // clockSlack keeps machines whose clocks differ from seeing drift in each other's relative expiries.
 const clockSlack = 15 * time.Minute
 
-// liveKeysByTitle returns the keys that can be matched by user and name, the one that lives longest first.
-// The others of a name are its predecessors, still within their grace.
-func (r *resolver) liveKeysByTitle(wanted *manifest.Manifest) map[[2]string][]iam.ServiceAccount {
+// keysByTitle returns the keys that can be matched by user and name, the one that lives longest first.
+// The others of a name are its predecessors, still within their grace. Only the first can have expired.
+func (r *resolver) keysByTitle(wanted *manifest.Manifest) map[[2]string][]iam.ServiceAccount {
 	matchable := maps.Clone(r.server.ServiceAccounts)
 	for _, user := range wanted.Users {
 		for _, key := range user.Keys {
@@ -27,7 +27,7 @@ func (r *resolver) liveKeysByTitle(wanted *manifest.Manifest) map[[2]string][]ia
 	}
 	byTitle := map[[2]string][]iam.ServiceAccount{}
 	for _, key := range slices.SortedFunc(maps.Values(matchable), longestLivedFirst) {
-		if title := [2]string{key.ParentUser, key.Name}; !expired(key, r.server.Now) {
+		if title := [2]string{key.ParentUser, key.Name}; len(byTitle[title]) == 0 || !expired(key, r.server.Now) {
 			byTitle[title] = append(byTitle[title], key)
 		}
 	}
@@ -47,6 +47,14 @@ func (r *resolver) resolveKey(user string, entry manifest.Key, held []iam.Servic
 	r.checkGrace(entry, title)
 	if entry.Policy != nil {
 		entry.Unfit = slices.Concat(entry.Unfit, entry.Policy.Unfit)
+	}
+	if entry.AccessKey == "" && len(held) > 0 && expired(held[0], r.server.Now) {
+		// A successor would undo what was done by hand.
+		if held[0].Status == iam.Disabled && entry.Status == "" {
+			r.notef(`%s was disabled, and has since expired; "status: enabled" would make it again`, title)
+			return
+		}
+		held = nil
 	}
 	if entry.AccessKey != "" {
 		fixed, exists := r.server.ServiceAccounts[entry.AccessKey]

@@ -1,0 +1,57 @@
+package plan_test
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rcadm/rcadm/pkg/iam"
+	"github.com/rcadm/rcadm/pkg/server"
+	"github.com/rcadm/rcadm/pkg/server/servertest"
+)
+
+const oneSavedKey = "version: 1\nusers: {amy: {secret: {env: SECRET}, serviceAccounts: {etl: {write: {dotenv: etl.env}}}}}"
+
+func TestADisabledKeyThatExpiresGetsNoSuccessorUnasked(t *testing.T) {
+	for status, made := range map[iam.Status]int{iam.Disabled: 0, iam.Enabled: 1} {
+		// A server whose clock is behind takes a key that has expired for us.
+		r := newRig(t, func(tb testing.TB) (url, rootUser, rootPassword string) {
+			late := servertest.New(tb, func(c *server.Config) { c.Now = func() time.Time { return time.Now().Add(-time.Hour) } })
+			return late.URL, late.AccessKey, late.SecretKey
+		})
+		state := iam.NewState()
+		state.Users["amy"] = iam.User{Status: iam.Enabled, SecretKey: givenSecret}
+		state.ServiceAccounts["old"] = iam.ServiceAccount{ParentUser: "amy", Name: "etl", Status: status, SecretKey: givenSecret, Expiration: new(time.Now().Add(-time.Minute))}
+		if err := r.Import(t.Context(), state, false); err != nil {
+			t.Fatal(err)
+		}
+		if r.apply(oneSavedKey); len(r.state().ServiceAccounts) != 1+made {
+			t.Errorf("after a key that was %s: %+v", status, r.state().ServiceAccounts)
+		}
+		if r.apply(strings.Replace(oneSavedKey, "write:", "status: enabled, write:", 1)); len(r.state().ServiceAccounts) != 2 {
+			t.Errorf("when asked, after a key that was %s: %+v", status, r.state().ServiceAccounts)
+		}
+	}
+}
+
+func TestOneLocalServersFileIsKeptFromAnother(t *testing.T) {
+	first, second := newRig(t, bundled), newRig(t, bundled)
+	first.options.Endpoint, second.options.Endpoint, second.folder = "", "", first.folder
+	first.apply(oneSavedKey)
+	second.apply(oneSavedKey)
+	if kept := must(filepath.Glob(filepath.Join(first.folder, ".replaced-*.etl.env")))(t); len(kept) != 1 {
+		t.Errorf("the folder holds %v", first.files())
+	}
+}
+
+func TestAFileThatNamesAnotherEndpointIsReported(t *testing.T) {
+	r := newRig(t, bundled)
+	r.apply(oneSavedKey)
+	for endpoint, want := range map[string]bool{r.url: false, "https://new.example.com": true} {
+		r.options.Endpoint = endpoint
+		if notes := r.plan(oneSavedKey).Notes; strings.Contains(strings.Join(notes, ""), "another endpoint") != want {
+			t.Errorf("at %s the notes are %q", endpoint, notes)
+		}
+	}
+}
