@@ -63,8 +63,8 @@ func (a *app) apply(ctx context.Context, planned *plan.Plan, manifestPath string
 		}
 		runErr = cmp.Or(runErr, err)
 	}
-	if len(outcome.Secrets) > 0 && journalErr == nil && a.ui.Discards(ctx, outcome, outcome.withoutSecrets()) {
-		a.ui.Warn("the generated secrets are not shown, since %s; the next run that can will print them", whyDiscarded)
+	if bare, secrets := outcome.splitSecrets(); len(secrets) > 0 && journalErr == nil && a.ui.Discards(ctx, outcome, bare, secrets...) {
+		a.ui.Warn("a generated secret is not shown, since %s; the next run that can will print them all", whyDiscarded)
 		return runErr
 	}
 	return cmp.Or(runErr, journal.Close())
@@ -113,12 +113,12 @@ type applied struct {
 	Secrets []plan.Issued `json:"secrets"`
 }
 
-func (outcome applied) withoutSecrets() applied {
+func (outcome applied) splitSecrets() (bare applied, secrets []string) {
 	outcome.Secrets = slices.Clone(outcome.Secrets)
-	for i := range outcome.Secrets {
-		outcome.Secrets[i].SecretKey = ""
+	for i, issued := range outcome.Secrets {
+		secrets, outcome.Secrets[i].SecretKey = append(secrets, issued.SecretKey), ""
 	}
-	return outcome
+	return outcome, secrets
 }
 
 func (a *app) carryOut(ctx context.Context, planned *plan.Plan) (applied, error) {

@@ -48,7 +48,6 @@ func (s *Settings) firstSource() (Source, error) {
 	}
 	profile, endpoint := s.values.GetString("profile"), s.values.GetString("endpoint")
 	_, endpointIsSet := os.LookupEnv("RCADM_ENDPOINT")
-	_, profileIsSet := os.LookupEnv("RCADM_PROFILE")
 	switch {
 	case s.flags.Changed("profile"):
 		return s.Named(profile)
@@ -63,8 +62,10 @@ func (s *Settings) firstSource() (Source, error) {
 	if err != nil {
 		return Source{}, err
 	}
-	if file.Current != "" && profileIsSet {
-		return Source{}, iam.Errorf(iam.InvalidInput, "RCADM_PROFILE is empty").WithHint("Unset it to use the current profile, %s.", file.Current)
+	for _, variable := range [...]string{"RCADM_PROFILE", "RCADM_ENDPOINT"} {
+		if _, isSet := os.LookupEnv(variable); isSet && file.Current != "" {
+			return Source{}, iam.Errorf(iam.InvalidInput, "%s is empty", variable).WithHint("Unset it to use the current profile, %s.", file.Current)
+		}
 	}
 	if file.Current != "" {
 		saved, err := file.Profile(file.Current)

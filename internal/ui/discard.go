@@ -2,13 +2,18 @@ package ui
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"reflect"
+	"strings"
+	"unicode"
+
+	"github.com/rcadm/rcadm/pkg/iam"
 )
 
-// Discards reports whether printing a result would not show the secrets in it: stdout leads nowhere,
-// or the filter gives the same for the result without them.
-func (p *Printer) Discards(ctx context.Context, result, withoutSecrets any) bool {
+// Discards reports whether printing a result would fail to show a secret in it: stdout leads nowhere, the filter gives
+// the same for the result without them, or it picks some of the generated ones, which are letters and digits.
+func (p *Printer) Discards(ctx context.Context, result, withoutSecrets any, generated ...string) bool {
 	if p.leadsNowhere() {
 		return true
 	}
@@ -17,7 +22,12 @@ func (p *Printer) Discards(ctx context.Context, result, withoutSecrets any) bool
 	}
 	shown, err := p.filter.apply(ctx, result)
 	bare, bareErr := p.filter.apply(ctx, withoutSecrets)
-	return err == nil && bareErr == nil && reflect.DeepEqual(shown, bare)
+	if err != nil || bareErr != nil {
+		return false
+	}
+	words := strings.FieldsFunc(fmt.Sprint(shown), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	missing := len(iam.Without(generated, words))
+	return reflect.DeepEqual(shown, bare) || 0 < missing && missing < len(generated)
 }
 
 // leadsNowhere is also true of a stdout that was closed, which Go opens on the null device.
