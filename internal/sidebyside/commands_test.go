@@ -29,7 +29,7 @@ var (
 const (
 	// Each cell is the median of mostRuns, or of fewer, down to leastRuns, once cellBudget is spent.
 	mostRuns, leastRuns = 21, 3
-	cellBudget          = 1500 * time.Millisecond
+	cellBudget          = 4 * time.Second
 )
 
 // BenchmarkCommands times every command that talks to a server, taking turns with its peer.

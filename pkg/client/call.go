@@ -70,6 +70,9 @@ func exchange[Request, Reply any](ctx context.Context, c *Client, operation wire
 	return c.roundTrip(ctx, wire.Route(operation), query, body)
 }
 
+// farReply is longer than a server on this machine takes for a look-up.
+const farReply = 3 * time.Millisecond
+
 func (c *Client) roundTrip(ctx context.Context, route wire.Route, query url.Values, body []byte) (answer, error) {
 	credentials, err := c.credentials(ctx)
 	if err != nil {
@@ -99,6 +102,10 @@ func (c *Client) roundTrip(ctx context.Context, route wire.Route, query url.Valu
 		return answer{}, err
 	}
 
+	if c.config.ShortLived && c.dialect.Load() == nil {
+		// A write often follows this read, and RustFS's replies do not name it. If the server is far, ask meanwhile.
+		defer time.AfterFunc(farReply, func() { _, _ = c.Dialect(context.WithoutCancel(ctx)) }).Stop()
+	}
 	reply, err := c.endpoint.Send(request, route.Once)
 	if err != nil {
 		return answer{}, err

@@ -35,7 +35,7 @@ type Config struct {
 	// HTTPClient defaults to one with a 30 s time-out. Redirects are never followed.
 	HTTPClient *http.Client
 	// ShortLived lets the client force garbage collections, which halves the time of decrypting MinIO's replies
-	// in a program that has just started. One with a large heap should leave it off.
+	// in a program that has just started, and find out the dialect in the background. One with a large heap should leave it off.
 	ShortLived bool
 }
 
