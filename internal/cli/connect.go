@@ -19,6 +19,20 @@ func (a *app) client(ctx context.Context) (*client.Client, error) {
 	return client.New(server)
 }
 
+// clientWithoutSignIn is client for a command that can do without credentials, and so must not spend a token.
+func (a *app) clientWithoutSignIn(ctx context.Context) (*client.Client, error) {
+	source, err := a.settings.Source()
+	if err != nil {
+		return nil, err
+	}
+	source.SignIn = config.SignIn{}
+	server, err := a.serverOf(ctx, source)
+	if err != nil {
+		return nil, err
+	}
+	return client.New(server)
+}
+
 // server returns how to reach the chosen server.
 func (a *app) server(ctx context.Context) (client.Config, error) {
 	source, err := a.settings.Source()

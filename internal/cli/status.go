@@ -54,7 +54,12 @@ func (a *app) readyCommand() *cobra.Command {
 		Short:   "Check that the server can serve requests, or wait until it can",
 		Example: "  rcadm ready --wait 30s",
 		Args:    takes(0, 0),
-		RunE: a.withClient(func(ctx context.Context, admin *client.Client, _ []string) error {
+		RunE: func(command *cobra.Command, _ []string) error {
+			ctx := command.Context()
+			admin, err := a.clientWithoutSignIn(ctx)
+			if err != nil {
+				return err
+			}
 			if err := awaitReady(ctx, admin, wait); err != nil {
 				return err
 			}
@@ -63,7 +68,7 @@ func (a *app) readyCommand() *cobra.Command {
 				Endpoint string `json:"endpoint"`
 			}{true, admin.Endpoint()}
 			return a.ui.Print(ctx, result, func() { a.ui.Done(true, "%s is ready.", result.Endpoint) })
-		}),
+		},
 	}
 	durationFlag(command.Flags(), &wait, "wait", "keep trying for this long")
 	return command

@@ -6,6 +6,9 @@ import (
 	"os"
 	"os/exec"
 	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/rcadm/rcadm/pkg/policy"
 )
@@ -36,7 +39,27 @@ func MinIO(tb testing.TB, settings ...string) Store {
 	command.Env = append(Environment(tb), "MINIO_ROOT_USER="+RootUser, "MINIO_ROOT_PASSWORD="+RootPassword, "MINIO_CI_CD=on")
 	command.Env = append(command.Env, settings...)
 	Start(tb, command, "http://"+address+"/minio/health/cluster")
+	awaitIdentities(tb, "http://"+address)
 	return Store{URL: "http://" + address, Dialect: policy.MinIO, PID: command.Process.Pid}
+}
+
+// awaitIdentities returns once MinIO, which is healthy sooner, has loaded its identities. That load would drop earlier writes.
+func awaitIdentities(tb testing.TB, url string) {
+	tb.Helper()
+	request, err := http.NewRequestWithContext(tb.Context(), http.MethodGet, url+"/minio/admin/v3/groups", nil)
+	if err == nil {
+		err = Sign(request, nil, aws.Credentials{AccessKeyID: RootUser, SecretAccessKey: RootPassword}, "s3", time.Now())
+	}
+	if err != nil {
+		tb.Fatal(err)
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	if response.Body.Close(); response.StatusCode != http.StatusOK {
+		tb.Fatalf("listing MinIO's groups: %s", response.Status)
+	}
 }
 
 // RustFS starts the RustFS server that RustFSVariable names, with extra NAME=value settings.

@@ -8,6 +8,7 @@ package client
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -16,6 +17,7 @@ import (
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 
 	"github.com/rcadm/rcadm/internal/transport"
+	"github.com/rcadm/rcadm/internal/wire"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
 )
@@ -96,7 +98,7 @@ func (c *Client) Dialect(ctx context.Context) (policy.Dialect, error) {
 	return dialect, nil
 }
 
-// Ready returns nil once the server can serve requests. It needs no credentials.
+// Ready returns nil once the server can serve requests. It needs no credentials, but on MinIO it is surer with some.
 func (c *Client) Ready(ctx context.Context) error {
 	dialect, err := c.Dialect(ctx)
 	if err != nil {
@@ -104,8 +106,11 @@ func (c *Client) Ready(ctx context.Context) error {
 	}
 	switch dialect {
 	case policy.MinIO:
-		// MinIO's own "ready" route answers 200 before identities are loaded.
-		return c.checkAvailable(ctx, "/minio/health/cluster")
+		// MinIO's own "ready" route answers 200 before it has begun to load identities.
+		if err := c.checkAvailable(ctx, "/minio/health/cluster"); err != nil {
+			return err
+		}
+		return c.awaitIdentities(ctx)
 	case policy.RustFS:
 		// 1.0.0-rc.3 calls itself ready while it still answers S3 requests with 503.
 		return together(
@@ -115,6 +120,18 @@ func (c *Client) Ready(ctx context.Context) error {
 	default:
 		return c.checkAvailable(ctx, "/health/ready")
 	}
+}
+
+// awaitIdentities asks for a listing that MinIO holds back until it has loaded its identities. It calls itself healthy
+// before that, and the load then drops from its memory what was written meanwhile.
+func (c *Client) awaitIdentities(ctx context.Context) error {
+	if credentials, err := c.credentials(ctx); err != nil || !credentials.HasKeys() {
+		return nil //nolint:nilerr // Without credentials the health route is all there is to go by.
+	}
+	if err := send(ctx, c, wire.ListServiceAccounts, nil, wire.None{}); errors.Is(err, iam.ErrUnreachable) {
+		return err
+	}
+	return nil
 }
 
 // checkAvailable makes an unsigned request, which a server that is up may well refuse.

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -225,5 +226,30 @@ func TestARestartedMinIOHidesASessionUntilItIsUsed(t *testing.T) {
 	}
 	if _, err := objects.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: new("after")}); err == nil || !strings.Contains(err.Error(), "StatusCode: 403") {
 		t.Errorf("the session of a disabled user got %v", err)
+	}
+}
+
+func TestAWriteAfterReadySurvivesMinIOsLoadOfIdentities(t *testing.T) {
+	root, ctx := rootOf(t, peertest.MinIO(t)), t.Context()
+	// Enough users that MinIO is healthy well before it has loaded them.
+	state := iam.NewState()
+	for i := range 3000 {
+		state.Users["user"+strconv.Itoa(i)] = iam.User{Status: iam.Enabled, SecretKey: "user-secret", Policies: []string{"readonly"}}
+	}
+	if err := root.Import(ctx, state, false); err != nil {
+		t.Fatal(err)
+	}
+	onceReady := func(context.Context) (bool, error) { return true, nil }
+	if _, err := root.putInForce(ctx, SettingChange{RestartRequired: true}, SettingOptions{Restart: true}, onceReady); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := root.PutPolicy(ctx, "early", policy.Builtins(policy.MinIO)["writeonly"]); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := root.Users(ctx); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := root.Policy(ctx, "early"); err != nil {
+		t.Error(err)
 	}
 }
