@@ -40,10 +40,7 @@ func (a *Authority) EndLapsed(ctx context.Context) error {
 			ofRoot = r.endSessions(rootOwner, "")
 		}
 		for _, prefix := range [...]string{iam.PluginUserPrefix, iam.OpenIDUserPrefix} {
-			federated += r.deleteFederated(prefix, func(federation iam.Federation) bool {
-				_, stands := r.standingTrust(federation)
-				return !stands
-			})
+			federated += r.deleteFederated(prefix, r.hasLapsed)
 		}
 		r.putRaw(kindMeta, metaRootMark, rootMark)
 		r.putRaw(kindMeta, metaFixedMark, fixedMark)
@@ -53,6 +50,15 @@ func (a *Authority) EndLapsed(ctx context.Context) error {
 		a.logger.Warn("root's password or the sign-in flags have changed, which ends sessions and keys", "rootSessions", ofRoot, "federated", federated)
 	}
 	return err
+}
+
+func (r *records) hasLapsed(f family, accessKey string) bool {
+	key, _ := get[keyRecord](r, f.kind, accessKey)
+	if key.Federation == nil {
+		return true
+	}
+	_, stands := r.standingTrust(*key.Federation)
+	return !stands
 }
 
 // fingerprint is keyed, so that the store alone does not let anyone test guesses of a password.

@@ -55,15 +55,15 @@ func (r *records) applyTrust(credential *iam.Credential) {
 
 // endFederation deletes the sessions and keys of every user that a setting of this name vouched for.
 func (r *records) endFederation(setting wire.Setting) {
-	r.deleteFederated(trustOf(setting).userPrefix, func(iam.Federation) bool { return true })
+	r.deleteFederated(trustOf(setting).userPrefix, func(family, string) bool { return true })
 }
 
 // deleteFederated deletes the chosen sessions and keys of the users whose names start with prefix, and counts them.
-func (r *records) deleteFederated(prefix string, chosen func(iam.Federation) bool) (deleted int) {
+func (r *records) deleteFederated(prefix string, chosen func(f family, accessKey string) bool) (deleted int) {
 	for _, f := range [...]family{serviceAccounts(), sessions()} {
 		for _, entry := range r.names(f.index, prefix) {
 			owner, accessKey, _ := strings.Cut(entry, pair("", ""))
-			if key, _ := get[keyRecord](r, f.kind, accessKey); key.Federation == nil || chosen(*key.Federation) {
+			if chosen(f, accessKey) {
 				r.deleteKey(f, accessKey, prefix+owner)
 				deleted++
 			}

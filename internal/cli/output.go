@@ -121,6 +121,13 @@ func discarded[Result any](ctx context.Context, o *credentialOutput, d delivery[
 	return o.file == nil && o.app.ui.Discards(ctx, d.result(true), d.result(false))
 }
 
+// warnIfDiscarded is for a generated secret whose owner stays even if nobody sees it.
+func warnIfDiscarded[Result any](ctx context.Context, o *credentialOutput, d delivery[Result]) {
+	if discarded(ctx, o, d) {
+		o.app.ui.Warn("the generated secret of %s is not shown, since %s", d.credentials.AccessKey, whyDiscarded)
+	}
+}
+
 // deliver prints or saves credentials. If the file cannot be written after all, they are printed, and so not lost.
 func deliver[Result any](ctx context.Context, o *credentialOutput, d delivery[Result]) error {
 	format, printer := o.app.output.credentialFormat, o.app.ui

@@ -86,8 +86,8 @@ The key has its user's rights, as they are at each request. --policy narrows the
 				}
 			},
 		}
-		if wanted.SecretKey == "" && discarded(ctx, output, handover) {
-			a.ui.Warn("the generated secret of %s is not shown, since %s", key.AccessKey, whyDiscarded)
+		if wanted.SecretKey == "" {
+			warnIfDiscarded(ctx, output, handover)
 		}
 		err = deliver(ctx, output, handover)
 		if err != nil && wanted.SecretKey == "" && output.lost() {

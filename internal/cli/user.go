@@ -73,8 +73,8 @@ and keys stay. With no secret given that is exit 6, never a silent rotation.`,
 			result:      func(withSecrets bool) addedUser { return addedUser{added, secretIf(withSecrets, added.SecretKey)} },
 			show:        a.showAddedUser,
 		}
-		if added.SecretKey != "" && discarded(ctx, output, handover) {
-			a.ui.Warn("the generated secret of %s is not shown, since %s", added.Name, whyDiscarded)
+		if added.SecretKey != "" {
+			warnIfDiscarded(ctx, output, handover)
 		}
 		undelivered := deliver(ctx, output, handover)
 		if undelivered != nil && added.Created && added.SecretKey != "" && output.lost() {

@@ -62,23 +62,28 @@ func (s *Settings) firstSource() (Source, error) {
 	if err != nil {
 		return Source{}, err
 	}
-	for _, variable := range [...]string{"RCADM_PROFILE", "RCADM_ENDPOINT"} {
-		if _, isSet := os.LookupEnv(variable); isSet && file.Current != "" {
-			return Source{}, iam.Errorf(iam.InvalidInput, "%s is empty", variable).WithHint("Unset it to use the current profile, %s.", file.Current)
-		}
-	}
 	if file.Current != "" {
-		saved, err := file.Profile(file.Current)
-		source := fromProfile(file.Current, saved)
-		if variable := s.strayCredential(saved); err == nil && variable != "" {
-			source.Warning = variable + " is ignored without RCADM_ENDPOINT: this runs as the current profile, " + file.Current
-		}
-		return source, err
+		return s.currentProfile(file)
 	}
 	if endpoint := os.Getenv("AWS_ENDPOINT_URL"); endpoint != "" {
 		return fromAWSVariables(endpoint), nil
 	}
 	return Source{}, iam.Errorf(iam.InvalidInput, "no server is chosen").WithHint(waysToChoose)
+}
+
+// currentProfile is the fallback when no flag or variable names a server, so a variable that is set here is empty.
+func (s *Settings) currentProfile(file File) (Source, error) {
+	for _, variable := range [...]string{"RCADM_PROFILE", "RCADM_ENDPOINT"} {
+		if _, isSet := os.LookupEnv(variable); isSet {
+			return Source{}, iam.Errorf(iam.InvalidInput, "%s is empty", variable).WithHint("Unset it to use the current profile, %s.", file.Current)
+		}
+	}
+	saved, err := file.Profile(file.Current)
+	source := fromProfile(file.Current, saved)
+	if variable := s.strayCredential(saved); err == nil && variable != "" {
+		source.Warning = variable + " is ignored without RCADM_ENDPOINT: this runs as the current profile, " + file.Current
+	}
+	return source, err
 }
 
 // strayCredential returns a variable that names another identity than the profile's, or "".
@@ -97,8 +102,8 @@ func (s *Settings) strayCredential(profile Profile) string {
 
 // Named returns a saved profile, or another tool's alias.
 func (s *Settings) Named(name string) (Source, error) {
-	if name == "" {
-		return Source{}, iam.Errorf(iam.InvalidInput, "the profile name is empty").WithHint("If it comes from a variable, check that the variable is set.")
+	if err := iam.CheckGiven("profile name", name); err != nil {
+		return Source{}, err
 	}
 	if alias, ok := strings.CutPrefix(name, "mc:"); ok {
 		return mcAlias(alias)

@@ -32,10 +32,10 @@ func prefixesWithin(folder string, result decision) []string {
 	var parts []string
 	result.eachStatement(func(_ iam.Source, _ int, statement *policy.Statement) {
 		for _, condition := range statement.Conditions {
+			if condition.Key != prefixKey {
+				continue
+			}
 			for _, value := range condition.Values {
-				if condition.Key != prefixKey {
-					break
-				}
 				if part, ok := intersect(folder+"*", result.Request.Widest(value)); ok {
 					parts = append(parts, part)
 				}
