@@ -227,3 +227,9 @@ func opposite(c policy.Condition) (policy.Condition, bool) {
 	}
 	return c, true
 }
+
+// areOpposites reports whether one condition asks for a key to be absent, and the other for it to be there.
+func areOpposites(a, b policy.Condition) bool {
+	negation, _ := opposite(b)
+	return b.Operator == "Null" && sameCondition(a, negation)
+}

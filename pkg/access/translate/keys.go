@@ -56,6 +56,9 @@ func (r *rewriter) impose(s policy.Statement, c policy.Condition) []policy.State
 	if !backend.AnyCatalog().ConditionKeys.Has(baseKey(c.Key)) || !c.Understood() {
 		return []policy.Statement{withCondition(s, c)}
 	}
+	if slices.ContainsFunc(s.Conditions, func(earlier policy.Condition) bool { return areOpposites(earlier, c) }) {
+		return nil
+	}
 	seenAlike := func(action string) bool { return shows(r.from, action, c.Key) == shows(r.to, action, c.Key) }
 	var covered []string
 	mayDiffer := false
@@ -69,7 +72,12 @@ func (r *rewriter) impose(s policy.Statement, c policy.Condition) []policy.State
 		return []policy.Statement{withCondition(s, c)}
 	}
 	if len(s.NotActions) > 0 || mayDiffer && slices.ContainsFunc(s.Actions, isPattern) {
-		s.Actions, s.NotActions = covered, nil
+		// A server may take a condition beside a pattern, and refuse it beside an action that the pattern covers.
+		conditions := append(slices.Clone(s.Conditions), c)
+		s.Actions, s.NotActions, s.Conditions = covered, nil, nil
+		return flatMap(r.splitByFamily(s), func(part policy.Statement) []policy.Statement {
+			return r.imposeAll(part, conditions)
+		})
 	}
 	tested, untested := withCondition(s, c), s
 	tested.Actions, untested.Actions = nil, nil

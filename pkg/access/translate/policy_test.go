@@ -109,6 +109,8 @@ func TestRules(t *testing.T) {
 				"Allow PutObject on b/* if Null s3:x-amz-storage-class true", "split", access.Equal},
 		{"rustfs", "minio", "Allow PutObject on b/*; Deny PutObject on b/p/* if StringEquals s3:x-amz-acl public-read",
 			"Allow PutObject on b/*; Deny PutObject on b/p/*", "drop", access.Narrower},
+		{"rcadm", "minio", "Allow admin:Heal,admin:GetUser; Deny admin:GetUser on b/${ldap:username}/*",
+			"Allow admin:Heal,admin:GetUser; Deny admin:GetUser", "drop", access.Equal},
 		{"minio", "rcadm", "Allow GetBucketPolicy on b if StringEquals aws:groups ops",
 			"Allow GetBucketPolicy on b if StringEquals jwt:groups ops", "rename", access.Equal},
 	} {
@@ -133,6 +135,19 @@ func TestNotActionIsSpelledOutForAServerThatItBreaks(t *testing.T) {
 	got := must.Get(translate.Policy(source, server(t, "rustfs"), server(t, "minio"), time.Time{}))(t)
 	if strings.Contains(text(t, got.Document), "NotAction") || got.Relation != access.Equal {
 		t.Errorf("%s gains %v and loses %v", text(t, got.Document), got.Gains, got.Losses)
+	}
+}
+
+func TestTheTargetTakesAStatementWithSeveralConditions(t *testing.T) {
+	for _, c := range []struct{ from, source string }{
+		{"rcadm", "Allow s3:* on b/* if Null s3:x-amz-server-side-encryption true " +
+			"if StringEquals s3:object-lock-legal-hold ON"},
+		{"rustfs", "Allow GetObject on b/* if Null s3:ExistingObjectTag/red false " +
+			"if StringEqualsIfExists s3:ExistingObjectTag/red 1"},
+	} {
+		if _, err := translate.Policy(expand(c.source), server(t, c.from), server(t, "minio"), time.Time{}); err != nil {
+			t.Errorf("%s: %v", c.source, err)
+		}
 	}
 }
 

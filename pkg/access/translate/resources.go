@@ -80,7 +80,7 @@ func (r *rewriter) reach(s policy.Statement) (buckets, objects bool) {
 // rewriteResources makes a statement's resources cover on the target what they cover on the source.
 func (r *rewriter) rewriteResources(s policy.Statement) []policy.Statement {
 	s.Resources, s.NotResources = r.withoutBareStar(s.Resources), r.withoutBareStar(s.NotResources)
-	if len(s.Actions) > 0 && familyOf(s.Actions[0]) != "s3" {
+	if isAboutServer(s) {
 		return r.rewriteServerResources(s)
 	}
 	from, to := r.formsOn(r.from, s), r.formsOn(r.to, s)
@@ -222,6 +222,11 @@ func (r *rewriter) withoutBareStar(resources []string) []string {
 	}
 	r.recordf(RuleRename, `has the resource %s for "*"`, everyBucket)
 	return with(filter(resources, func(resource string) bool { return resource != "*" }), everyBucket)
+}
+
+// isAboutServer reports whether a statement with one family of actions has admin, STS or KMS actions.
+func isAboutServer(s policy.Statement) bool {
+	return len(s.Actions) > 0 && familyOf(s.Actions[0]) != "s3"
 }
 
 // rewriteServerResources drops the resources of admin, STS or KMS actions that only the source ignores.

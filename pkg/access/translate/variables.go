@@ -19,7 +19,8 @@ func (r *rewriter) rewriteVariables(s policy.Statement) []policy.Statement {
 	if hadNotResources && len(s.NotResources) == 0 {
 		s.Resources = []string{everyBucket}
 	}
-	if hadResources && len(s.Resources) == 0 {
+	// A Deny of actions on the server holds even if its resources match nothing.
+	if hadResources && len(s.Resources) == 0 && (allows || !isAboutServer(s)) {
 		return nil
 	}
 	var conditions []policy.Condition
