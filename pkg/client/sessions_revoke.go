@@ -212,6 +212,16 @@ func (c *Client) lacksRevokeRoute(ctx context.Context) bool {
 	return err == nil && server.Certainty == backend.Known && server.Sessions.RevokesByImport
 }
 
+// prepareToEndLeftovers belongs beside the first read of a call that will end the sessions which outlive their user.
+// The revocation goes beside other requests, so it needs a connection of its own, which a read of the version opens.
+func (c *Client) prepareToEndLeftovers(ctx context.Context) {
+	if c.lackedRevokeRoute() {
+		c.lacksRevokeRoute(ctx)
+	} else if server := c.likelyTraits(); server != nil && server.Sessions.SurviveUserRemoval {
+		c.endpoint.OpenSpares(ctx, 1)
+	}
+}
+
 // EndSessions ends the sessions of a user whose secret has just been replaced, and calls read, which must change
 // nothing, at a time when none of them works.
 //

@@ -178,7 +178,7 @@ func (c *Client) prepareUser(ctx context.Context, wanted NewUser) (user iam.User
 			return err
 		},
 		func() error { return c.checkDisplacesNoSession(ctx, wanted.Name) },
-		func() error { c.lacksRevokeRoute(ctx); return nil }, // endLeftoverSessions usually follows.
+		func() error { c.prepareToEndLeftovers(ctx); return nil },
 		func() error { return c.checkPoliciesExist(ctx, wanted.Policies) },
 		func() error {
 			return forEach(ctx, wanted.Groups, func(ctx context.Context, _ int, name string) error {

@@ -151,8 +151,8 @@ func (c *Client) lookBeforeRemoving(ctx context.Context, name string) (user iam.
 	ctx, end := c.BeginReads(ctx)
 	defer end()
 	var lookups sync.WaitGroup
+	lookups.Go(func() { c.prepareToEndLeftovers(ctx) })
 	if c.lackedRevokeRoute() {
-		lookups.Go(func() { c.lacksRevokeRoute(ctx) })
 		lookups.Go(func() {
 			listed, err := c.Sessions(ctx, name)
 			if err == nil {
