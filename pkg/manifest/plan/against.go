@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -148,7 +149,9 @@ func readManifests(earlier, wanted *manifest.Manifest, server *backend.Server, n
 	if err != nil {
 		return accessSides{}, err
 	}
-	keepUnstatedBuckets(before, after, wanted)
+	if err := keepUnstated(server, before, after, wanted); err != nil {
+		return accessSides{}, err
+	}
 	sides := accessSides{
 		before: &access.Snapshot{Server: server, State: before},
 		after:  &access.Snapshot{Server: server, State: after},
@@ -171,17 +174,23 @@ func statedSignIns(earlier, wanted *manifest.Manifest, server *backend.Server) (
 	return signInsOf(was), signInsOf(will)
 }
 
-// keepUnstatedBuckets follows Apply, which never deletes a bucket, and leaves alone a policy that is not stated.
-func keepUnstatedBuckets(before, after *iam.State, wanted *manifest.Manifest) {
-	for name, was := range before.Buckets {
-		entry, named := wanted.Buckets[name]
-		switch {
-		case !named:
-			after.Buckets[name] = was
-		case !entry.StatesPolicy():
-			will := after.Buckets[name]
-			will.Policy = was.Policy
-			after.Buckets[name] = will
-		}
+// keepUnstated follows Apply, which never deletes a bucket, and leaves alone what a bucket's entry does not state,
+// and a key's description.
+func keepUnstated(server *backend.Server, before, after *iam.State, wanted *manifest.Manifest) error {
+	for id, key := range after.ServiceAccounts {
+		key.Description = cmp.Or(key.Description, before.ServiceAccounts[id].Description)
+		after.ServiceAccounts[id] = key
 	}
+	for name, was := range before.Buckets {
+		entry := wanted.Buckets[name]
+		will, err := entry.Over(server, was)
+		if err != nil {
+			return fmt.Errorf("bucket %s: %w", name, err)
+		}
+		if entry.Policy != nil {
+			will.Policy = after.Buckets[name].Policy // That one is translated for the server.
+		}
+		after.Buckets[name] = will
+	}
+	return nil
 }

@@ -93,6 +93,8 @@ func disagreement(live, offline plan.Report, isUnstated, isSame bool) string {
 		return "only the live plan has a gain"
 	case live.Changed && !offline.Changed && (!isUnstated || len(offline.Exceptions) == 0):
 		return "only the live plan has a change"
+	case !live.Changed && offline.Changed && offline.Summary.Delete == 0 && !isUnstated:
+		return "only the offline plan has a change" // A deletion comes with a note that it takes pruning.
 	default:
 		return ""
 	}
