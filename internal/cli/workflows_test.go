@@ -91,6 +91,7 @@ func loadGitLabJob(t *testing.T, service *tokenService, name, subject string) (s
 	for variable, token := range sections["default"].IDTokens {
 		variables = append(variables, variable+"="+service.token(subject, token.Aud))
 	}
+	variables = append(variables, "CI_MERGE_REQUEST_DIFF_BASE_SHA=HEAD^")
 	// GitLab runs a job's lines in one shell.
 	return []string{strings.Join(sections[name].Script, "\n")}, variables
 }
@@ -110,13 +111,20 @@ type pipeline struct {
 	makesKeys bool
 	// manifest and accepted are the repository's two files.
 	manifest, accepted string
+	// earlier is the manifest before the last commit, if there was one.
+	earlier string
 }
 
 // checkout returns a fresh runner's job with the repository's manifest, and the job's scripts.
 func (p pipeline) checkout(t *testing.T, name, subject string) (job, []string) {
 	scripts, variables := p.load(t, p.service, name, subject)
-	runner := newJob(t, append(variables, p.endpoint)...)
-	must.Succeed(t, os.WriteFile(filepath.Join(runner.folder, "identity.yaml"), []byte(p.manifest), 0o600))
+	runner := newJob(t, append(variables, p.endpoint, "TMPDIR="+t.TempDir())...)
+	for _, manifest := range []string{p.earlier, p.manifest} {
+		if manifest != "" {
+			must.Succeed(t, os.WriteFile(filepath.Join(runner.folder, "identity.yaml"), []byte(manifest), 0o600))
+		}
+		runner.run(t, 0, "git init -q; git add .; git -c user.name=ci -c user.email=ci commit -qm change --allow-empty")
+	}
 	must.Succeed(t, os.WriteFile(filepath.Join(runner.folder, "accepted.yaml"), []byte(p.accepted), 0o600))
 	return runner, scripts
 }
@@ -223,8 +231,14 @@ func (p pipeline) exercise(t *testing.T, root job) {
 	firstRun := p.pass(t, "apply", p.main)
 	first := p.deliveredKey(t, firstRun)
 	p.pass(t, "apply", p.main).run(t, 0, "test ! -e delivered")
+	p.earlier = p.manifest
 	if plan := p.pass(t, "plan", p.review).read(t, p.plan); gain.MatchString(plan) {
 		t.Errorf("the plan of an applied manifest shows a gain:\n%s", plan)
+	}
+	moved := p
+	moved.manifest = strings.Replace(p.manifest, "namespace: billing", "namespace: sandbox", 1)
+	if plan := moved.pass(t, "plan", p.review).read(t, p.plan); !strings.Contains(plan, "secret is now written") {
+		t.Errorf("the plan hides that a secret would go to another namespace:\n%s", plan)
 	}
 	if p.makesKeys {
 		p.manifest = strings.NewReplacer("90d", "200d", "30d", "100d").Replace(p.manifest)

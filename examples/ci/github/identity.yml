@@ -29,6 +29,8 @@ jobs:
       pull-requests: write
     steps:
       - uses: actions/checkout@v5
+        # This is a merge into the base branch, which is its first parent.
+        with: {fetch-depth: 2}
       - uses: actions/setup-go@v6
         with: {go-version: stable, cache: false}
       - name: Install rcadm
@@ -36,6 +38,13 @@ jobs:
       - name: Show what would change, and who would gain
         run: |
           rcadm plan -f identity.yaml -o markdown > plan.md
+          # This runner has no key files, so only the earlier manifest shows that a secret would go to a new place.
+          base=$(mktemp -d)
+          git worktree add --detach "$base" HEAD^
+          if [ -e "$base/identity.yaml" ]; then
+            printf '\nCompared with the base branch:\n\n' >> plan.md
+            rcadm plan -f identity.yaml --against "$base/identity.yaml" -o markdown >> plan.md
+          fi
           cat plan.md >> "$GITHUB_STEP_SUMMARY"
           gh pr comment "$PULL_REQUEST" --body-file plan.md --edit-last --create-if-none
         env:

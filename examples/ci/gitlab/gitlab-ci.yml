@@ -18,8 +18,17 @@ plan:
   stage: plan
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+  variables: {GIT_DEPTH: "0"}
   script:
     - rcadm sts web-identity -- rcadm plan -f identity.yaml -o markdown > plan.md
+    # This runner has no key files, so only the earlier manifest shows that a secret would go to a new place.
+    - base=$(mktemp -d)
+    - git worktree add --detach "$base" "$CI_MERGE_REQUEST_DIFF_BASE_SHA"
+    - |
+      if [ -e "$base/identity.yaml" ]; then
+        printf '\nCompared with the target branch:\n\n' >> plan.md
+        rcadm plan -f identity.yaml --against "$base/identity.yaml" -o markdown >> plan.md
+      fi
     - cat plan.md
   artifacts:
     expose_as: Access changes
