@@ -5,14 +5,18 @@ import (
 
 	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/pkg/backend"
+	"github.com/rcadm/rcadm/pkg/policy"
 )
 
 // asSideEffect returns the question about another call that can do what a question asks, if the server has one.
 func (s *Snapshot) asSideEffect(question request) (request, backend.SideEffect, bool) {
 	effect, exists := s.Server.StandInFor(question.Action)
 	question.Action = effect.Call
-	if effect.AnyKey {
+	switch {
+	case effect.AnyKey:
 		question.Object = "*"
+	case exists && policy.TargetOf(effect.Call) == policy.TargetServer:
+		question.Bucket = ""
 	}
 	return question, effect, exists
 }

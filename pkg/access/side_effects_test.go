@@ -21,10 +21,14 @@ func TestAnswersNameACallThatHasTheSameEffect(t *testing.T) {
 		{backend.RustFS, "s3:PutBucketVersioning", "s3://ledger", "s3:CreateBucket", false},
 		{backend.MinIO, "s3:DeleteObjectVersion", "s3://ledger/a", "s3:PutObject", true},
 		{backend.Bundled, "s3:DeleteObjectVersion", "s3://ledger/a", "s3:PutObject", false},
+		{backend.MinIO, "s3:PutBucketPolicy", "s3://other", "admin:ImportBucketMetadata", true},
+		{backend.RustFS, "s3:PutBucketPolicy", "s3://other", "admin:ImportBucketMetadata", true},
+		{backend.Bundled, "s3:PutBucketPolicy", "s3://other", "admin:ImportBucketMetadata", false},
 	} {
 		snapshot := newSnapshot()
 		snapshot.Server = backend.Newest(c.product)
-		snapshot.State.Policies["p"] = rules("Allow CreateBucket ledger; Allow PutObject ledger/*")
+		snapshot.State.Policies["p"] = rules(
+			"Allow CreateBucket ledger; Allow PutObject ledger/*; Allow admin:ImportBucketMetadata -")
 		snapshot.State.Users["ann"] = iam.User{Name: "ann", Status: iam.Enabled, Policies: []string{"p"}}
 		question := access.Question{Action: c.action, Resource: c.resource}
 		roster := must.Get(snapshot.WhoCan(question))(t)

@@ -169,6 +169,15 @@ func TestOnlyAGainMakesABucketTakeover(t *testing.T) {
 	}
 }
 
+func TestImportingBucketSettingsIsATakeoverOfEveryBucket(t *testing.T) {
+	s := newSite(backend.RustFS)
+	s.user("importer", "Allow admin:ImportBucketMetadata")
+	s.user("owner", "Allow admin:ImportBucketMetadata; Allow s3:* *")
+	s.expect(t, audit.BucketTakeover, "high importer...every bucket (admin:ImportBucketMetadata)...detach importer")
+	s.Server = backend.Newest(backend.Bundled)
+	s.expect(t, audit.BucketTakeover)
+}
+
 func TestCreatingABucketIsAFindingWhereItErasesWhatMayNotBeChanged(t *testing.T) {
 	s := newSite(backend.MinIO)
 	s.user("backup", "Allow s3:CreateBucket,s3:PutObject vault,vault/*")

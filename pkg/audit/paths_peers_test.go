@@ -3,6 +3,7 @@
 package audit_test
 
 import (
+	"archive/zip"
 	"bytes"
 	"fmt"
 	"io"
@@ -76,6 +77,20 @@ func (s stage) exchange(as, method, path, body string, header http.Header) (stat
 	must.Succeed(s.t, err)
 	defer response.Body.Close()
 	return response.StatusCode, must.Get(io.ReadAll(response.Body))(s.t)
+}
+
+// publicListing returns a policy that lets anybody list a bucket.
+func (s stage) publicListing(bucket string) string {
+	return string(must.Get(rules("Allow s3:ListBucket " + bucket + " @*").MarshalJSON())(s.t))
+}
+
+// settingsArchive returns an export of bucket settings that holds only a publicListing.
+func (s stage) settingsArchive(bucket string) string {
+	var content strings.Builder
+	archive := zip.NewWriter(&content)
+	must.Get(io.WriteString(must.Get(archive.Create(bucket+"/policy.json"))(s.t), s.publicListing(bucket)))(s.t)
+	must.Succeed(s.t, archive.Close())
+	return content.String()
 }
 
 func (s stage) isAdmin(accessKey, secret string) bool {
@@ -164,8 +179,10 @@ func (s stage) walkEveryPath() {
 	s.addUser("boss", rules("Allow admin:*"))
 	s.addUser("second-boss", rules("Allow admin:*"))
 	s.addUser("keeper", rules("Allow s3:PutBucketPolicy ledger"))
+	s.addUser("importer", rules("Allow admin:ImportBucketMetadata"))
 	s.addUser("maker", rules("Allow s3:CreateBucket ledger"))
 	must.Get(writer.PutBucket(ctx, client.NewBucket{Name: "ledger"}))(t)
+	must.Get(writer.PutBucket(ctx, client.NewBucket{Name: "vault"}))(t)
 	must.Succeed(t, writer.PutMembers(ctx, "ops", []string{"boss"}))
 	must.Succeed(t, writer.PutPolicies(ctx, client.Holder{Group: "ops"}, []string{"consoleAdmin"}))
 	keys := map[string]*policy.Document{"boss-key": nil, "narrowed": rules("Allow s3:GetObject ledger/*")}
@@ -204,12 +221,15 @@ func (s stage) walkEveryPath() {
 		t.Error("the narrowed key was not reported")
 	}
 
-	open := must.Get(rules("Allow s3:ListBucket ledger @*").MarshalJSON())(t)
-	s.send("keeper", http.MethodPut, "/ledger?policy=", string(open))
-	signed := s.send("keeper", http.MethodGet, "/ledger?list-type=2", "") != http.StatusForbidden
-	unsigned := s.send("", http.MethodGet, "/ledger?list-type=2", "") != http.StatusForbidden
-	if got := severity(audit.BucketTakeover, "keeper"); got == "" || !unsigned || signed != (got == audit.High) {
-		t.Errorf("the takeover is %q; served signed: %v, unsigned: %v", got, signed, unsigned)
+	s.send("keeper", http.MethodPut, "/ledger?policy=", s.publicListing("ledger"))
+	s.send("importer", http.MethodPut, "/minio/admin/v3/import-bucket-metadata", s.settingsArchive("vault"))
+	for user, bucket := range map[string]string{"keeper": "ledger", "importer": "vault"} {
+		signed := s.send(user, http.MethodGet, "/"+bucket+"?list-type=2", "") != http.StatusForbidden
+		unsigned := s.send("", http.MethodGet, "/"+bucket+"?list-type=2", "") != http.StatusForbidden
+		got := severity(audit.BucketTakeover, user)
+		if (got != "") != unsigned || signed != (got == audit.High) || user == "keeper" && !unsigned {
+			t.Errorf("the takeover by %s is %q; served signed: %v, unsigned: %v", user, got, signed, unsigned)
+		}
 	}
 
 	s.exchange("maker", http.MethodPut, "/ledger", "", http.Header{"X-Minio-Force-Create": {"true"}})

@@ -8,13 +8,32 @@ import (
 
 	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/pkg/access"
+	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
 )
 
-const bucketARN = "arn:aws:s3:::"
+const (
+	bucketARN       = "arn:aws:s3:::"
+	putBucketPolicy = "s3:PutBucketPolicy"
+)
 
-func writesBucketPolicy(right access.Right) bool {
-	return right.Verb == access.ChangeSettings && slices.Contains(right.Calls, "s3:PutBucketPolicy")
+// bucketPolicyWrites returns the rights that write a bucket's policy, each cut down to that call.
+// An admin call that does so holds in every bucket.
+func (r *review) bucketPolicyWrites(rights ...access.Right) []access.Right {
+	effect, hasStandIn := r.Server.StandInFor(putBucketPolicy)
+	var writes []access.Right
+	for _, right := range rights {
+		switch {
+		case right.Verb == access.ChangeSettings && slices.Contains(right.Calls, putBucketPolicy):
+			right.Calls = []string{putBucketPolicy}
+		case hasStandIn && slices.Contains(right.Calls, effect.Call):
+			right.Calls, right.Place = []string{effect.Call}, access.Place{Path: "*"}
+		default:
+			continue
+		}
+		writes = append(writes, right)
+	}
+	return writes
 }
 
 // checkBucketTakeovers reports whoever may write the policy of a bucket in which it may not do everything yet.
@@ -27,7 +46,7 @@ func (r *review) checkBucketTakeovers() {
 		}
 		set := r.sets[holding.Identities[at]]
 		var found takeover
-		for _, right := range where(holding.Rights, writesBucketPolicy) {
+		for _, right := range r.bucketPolicyWrites(holding.Rights...) {
 			if holdsDataLike(holding.Rights, right) {
 				continue
 			}
@@ -92,10 +111,10 @@ func (r *review) reportTakeover(identity access.Identity, found takeover) {
 	if !found.deniedByBucket {
 		finding.Facts = []string{"more than its own policies allow"}
 	}
-	var places []string
+	var places, calls []string
 	for _, right := range found.rights {
-		places = append(places, right.Place.String())
-		finding.Facts = append(finding.Facts, "s3:PutBucketPolicy"+scopeOf(right))
+		places, calls = append(places, right.Place.String()), iam.NameSet(calls, right.Calls)
+		finding.Facts = append(finding.Facts, right.Calls[0]+scopeOf(right))
 		for _, source := range right.Sources {
 			if source.Bucket != "" {
 				r.dropAllows(source.Bucket, principalOf(identity))
@@ -116,12 +135,13 @@ func (r *review) reportTakeover(identity access.Identity, found takeover) {
 	if slices.ContainsFunc(found.rights, namesIt) {
 		target = found.lacking.Bucket
 	}
-	const detail = "It may write the policy of %s (s3:PutBucketPolicy). It may not %s all of %s, but can %s."
+	const detail = "It may write the policy of %s (%s). It may not %s all of %s, but can %s."
 	finding.Detail = fmt.Sprintf(detail,
-		phrase.Some(places, shown), access.VerbOf(found.lacking.Action, false), target, how)
+		phrase.Some(places, shown), strings.Join(calls, ", "), access.VerbOf(found.lacking.Action, false), target, how)
 	r.addWithSteps(finding, r.withdraw(identity, func(given access.Right) bool {
-		return writesBucketPolicy(given) && slices.ContainsFunc(found.rights, func(gain access.Right) bool {
-			return mayShareBucket(given.Place, gain.Place)
+		writes := r.bucketPolicyWrites(given)
+		return len(writes) > 0 && slices.ContainsFunc(found.rights, func(gain access.Right) bool {
+			return mayShareBucket(writes[0].Place, gain.Place)
 		})
 	}))
 }

@@ -14,7 +14,7 @@ func minio() history {
 			Builtins:   commonBuiltins(readActions),
 
 			BucketPolicies: minioBucketPolicies(),
-			SideEffects:    []SideEffect{resetsBucket(), overwritesVersion(), unpacksAnywhere()},
+			SideEffects:    []SideEffect{resetsBucket(), overwritesVersion(), importsBucketPolicy(), unpacksAnywhere()},
 		}),
 		changes: []change{
 			{"2025-04-03", all(acceptStarResource, checkUnpackedFiles, addRevokeRoute)},

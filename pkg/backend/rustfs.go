@@ -14,7 +14,7 @@ func rustfs() history {
 			Builtins:   rustfsBuiltins(),
 
 			BucketPolicies: rustfsBucketPolicies(),
-			SideEffects:    []SideEffect{overwritesVersion()},
+			SideEffects:    []SideEffect{overwritesVersion(), importsBucketPolicy()},
 		}),
 		changes: []change{
 			{"1.0.0-beta.11", all(checkVersionReads, scopeKeysToCaller)},

@@ -40,6 +40,13 @@ func overwritesVersion() SideEffect {
 	}
 }
 
+// importsBucketPolicy is the effect of an archive of bucket settings, for which no S3 action is checked.
+func importsBucketPolicy() SideEffect {
+	return SideEffect{
+		Call: "admin:ImportBucketMetadata", Does: "replace the policy of any bucket", StandsInFor: "s3:PutBucketPolicy",
+	}
+}
+
 // unpacksAnywhere is the effect of the header X-Amz-Meta-Snowball-Auto-Extract where only the archive's key is checked.
 func unpacksAnywhere() SideEffect {
 	return SideEffect{
@@ -49,5 +56,5 @@ func unpacksAnywhere() SideEffect {
 }
 
 func checkUnpackedFiles(t *Traits) {
-	t.SideEffects = []SideEffect{resetsBucket(), overwritesVersion()}
+	t.SideEffects = []SideEffect{resetsBucket(), overwritesVersion(), importsBucketPolicy()}
 }
