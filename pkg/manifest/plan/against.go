@@ -49,9 +49,7 @@ func Against(earlier, wanted *manifest.Manifest, options AgainstOptions) (Report
 		}
 	}
 	report := newReport(changes, nil, nil)
-	if report.Summary.Delete > 0 {
-		report.Notes = append(report.Notes, "what the manifest stops naming is deleted only by a run that prunes")
-	}
+	report.Notes = append(report.Notes, pair.notes(readings[0], report.Summary)...)
 	if len(pair.undefined) > 0 {
 		exception := "not seen, since only the server can define it: " + phrase.Some(pair.undefined, namesShown)
 		report.Exceptions = append(report.Exceptions, exception)

@@ -93,13 +93,11 @@ func (p *manifestPair) doubts(readings []accessSides) []AccessChange {
 		swap := p.unseenSwap(was.Policies, was.Groups, will.Policies, will.Groups)
 		note(swap != "", who, swap)
 		for _, key := range will.Keys {
-			id := key.StateID(name)
-			at := slices.IndexFunc(was.Keys, func(old manifest.Key) bool { return old.StateID(name) == id })
-			if at < 0 || key.Status == iam.Disabled {
+			old, existed := earlierKey(name, was, key)
+			if !existed || key.Status == iam.Disabled {
 				continue
 			}
-			old := was.Keys[at]
-			who := access.Identity{Type: string(iam.TypeServiceAccount), Name: titles[id], Parent: name}
+			who := access.Identity{Type: string(iam.TypeServiceAccount), Name: titles[key.StateID(name)], Parent: name}
 			note(startsEnabling(old.Status, key.Status), who, enables)
 			leftToServer := old.Policy == nil && !old.Inherits
 			note(leftToServer && key.Inherits, who, `"policy: inherit" widens it if it was narrowed on the server`)

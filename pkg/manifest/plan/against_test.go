@@ -37,6 +37,34 @@ func TestTakingOverABucketPolicyMayDropADeny(t *testing.T) {
 	}
 }
 
+func TestDeletingALineThatApplyLeavesAloneIsNoted(t *testing.T) {
+	const public = `policy: {document: {Version: "2012-10-17", Statement: {Effect: Allow, Principal: "*",
+  Action: "s3:GetObject", Resource: "arn:aws:s3:::site/*"}}}`
+	const site, key = "buckets: {site: {%s}}", "users: {amy: {serviceAccounts: {etl: {%s}}}}"
+	r := newRig(t, bundled)
+	for _, c := range []struct{ frame, earlier, wanted, note string }{
+		{site, "anonymous: read", "", "bucket site stays public"},
+		{"buckets: {%s}", "site: {anonymous: read}", "", "bucket site stays public"},
+		{site, public, "anonymous: none", "bucket site stays public"},
+		{site, public, "policy: none", ""},
+		{site, "anonymous: read", "anonymous: none", ""},
+		{site, "anonymous: read", "anonymous: {pub/: read}", ""},
+		{"groups: {staff: {%s}}", "status: disabled", "", "the status of group staff"},
+		{"users: {amy: {%s}}", "status: disabled", "", "the status of user amy"},
+		{"users: {amy: {%s}}", "status: disabled", "status: enabled", ""},
+		{key, "status: disabled", "", "the status of key amy/etl"},
+		{key, "grants: {site: read}", "", "the policy of key amy/etl"},
+		{key, "grants: {site: read}", "policy: inherit", ""},
+		{key, "expiry: 30d", "", "the expiry of key amy/etl"},
+	} {
+		read := func(way string) *manifest.Manifest { return r.manifest("version: 1\n" + fmt.Sprintf(c.frame, way)) }
+		report := must(plan.Against(read(c.earlier), read(c.wanted), plan.AgainstOptions{}))(t)
+		if notes := strings.Join(report.Notes, "\n"); !strings.Contains(notes, c.note) || c.note == "" && notes != "" {
+			t.Errorf("from %q to %q, the notes are %q", c.earlier, c.wanted, notes)
+		}
+	}
+}
+
 func TestPointingFilesElsewhereIsAChange(t *testing.T) {
 	const earlier = "version: 1\nusers: {amy: {serviceAccounts: {etl: {write: {dotenv: etl.env}}}}}\n"
 	r := newRig(t, bundled)
