@@ -59,6 +59,9 @@ func (r *run) execute(ctx context.Context) (Outcome, error) {
 	if err == nil || !outcome.Changed {
 		return outcome, err
 	}
+	if errors.Is(err, iam.NameTaken) && len(outcome.Suspended) == 0 {
+		return outcome, err // The same run would fail again.
+	}
 	hint := "Run it again to finish."
 	if len(outcome.Suspended) > 0 {
 		hint += fmt.Sprintf(" Until then %s, such as %s, will have no access.",
