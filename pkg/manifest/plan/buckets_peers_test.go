@@ -39,7 +39,8 @@ func TestPublicAccessBlock(t *testing.T) {
 		t.Skip("only RustFS has a public access block")
 	}
 	source, target := newRig(t, start), newRig(t, bundled)
-	source.apply("version: 1\nbuckets: {gallery: {anonymous: {pub/: read}}}")
+	const public = "version: 1\nbuckets: {gallery: {anonymous: {pub/: read}}}"
+	source.apply(public)
 	body := []byte(`<PublicAccessBlockConfiguration><BlockPublicPolicy>true</BlockPublicPolicy>` +
 		`<RestrictPublicBuckets>true</RestrictPublicBuckets></PublicAccessBlockConfiguration>`)
 	request := must(http.NewRequest(http.MethodPut, source.url+"/gallery?publicAccessBlock", bytes.NewReader(body)))(t)
@@ -63,6 +64,10 @@ func TestPublicAccessBlock(t *testing.T) {
 	_, err = plan.Sync(t.Context(), source.Client, target.Client, plan.CopyOptions{})
 	if err == nil || target.serves(aws.Credentials{}, "GET", "gallery/pub/x") {
 		t.Errorf("a copy made the blocked bucket public, with the error %v", err)
+	}
+	target.apply(public)
+	if report := must(plan.Diff(t.Context(), source.Client, target.Client, plan.DiffOptions{}))(t); !report.MayGain() {
+		t.Errorf("a diff misses that only the first server blocks the bucket: %+v", report)
 	}
 	source.apply("version: 1\nbuckets: {gallery: {anonymous: none}}")
 }

@@ -34,17 +34,21 @@ func Diff(ctx context.Context, from, to *client.Client, options DiffOptions) (Re
 	var snapshots [2]*snapshot
 	var buckets [2]serverBuckets
 	var settings [2]serverSignIns
+	var enrolled [2]enrolment
 	read := func(side int, admin *client.Client) func() error {
 		return func() (err error) {
 			stateOptions := client.StateOptions{AllowCleartext: options.AllowCleartext}
 			err = parallel.All(
 				func() (err error) {
-					snapshots[side], err = readSnapshot(ctx, admin, stateOptions, options.Now)
+					if snapshots[side], err = readSnapshot(ctx, admin, stateOptions, options.Now); err != nil {
+						return err
+					}
+					enrolled[side], err = readEnrolment(ctx, admin, sortedNames(snapshots[side].Users))
 					return err
 				},
 				func() (err error) { settings[side], err = readSignIns(ctx, admin); return err },
 				func() (err error) {
-					buckets[side], err = readAllBuckets(ctx, admin, client.BucketDetails{Policy: true})
+					buckets[side], err = readAllBuckets(ctx, admin, client.AccessDetails())
 					return err
 				},
 			)
@@ -81,7 +85,9 @@ func Diff(ctx context.Context, from, to *client.Client, options DiffOptions) (Re
 	if !snapshots[0].server.ReadsPoliciesLike(snapshots[1].server) {
 		changes = withoutTranslations(changes, sides, settings, snapshots[0].readAt)
 	}
-	accessChanges := compareCopies(snapshots[0].readAt, sides)
+	accessChanges := compareServers(snapshots[0].readAt, sides, iam.NewState())
+	accessChanges = append(accessChanges, diffSecondFactors(enrolled, sides, names, &exceptions)...)
+	sortByUrgency(accessChanges)
 	exceptions = append(exceptions, translate.Uncompared(sides.before, sides.after)...)
 	report := newReport(changes, notes, exceptions)
 	report.Access, report.Changed = accessChanges, report.Changed || len(accessChanges) > 0

@@ -95,10 +95,8 @@ func (c *copier) compareWithSource(meant *access.Snapshot, roles signIns, bystan
 		after:  &access.Snapshot{Server: c.current.server, State: after},
 	}
 	c.addCopiedRoles(sides, roles)
-	compare := func(sides accessSides) []AccessChange {
-		return slices.Concat(compareCopies(c.current.readAt, sides), c.legalHolds(sides))
-	}
-	c.access = slices.Concat(onEveryRelease(sides, compare), c.unseenBucketDenies())
+	compared := compareServers(c.current.readAt, sides, withoutSuspensions(c.current.State))
+	c.access = slices.Concat(compared, c.unseenBucketDenies())
 	uncompared := translate.Uncompared(sides.before, sides.after)
 	c.exceptions = append(c.exceptions, uncompared...)
 	c.sameAccess = len(c.access) == 0 && len(uncompared) == 0
@@ -141,6 +139,14 @@ func keepOnly[Name comparable, Value any](entries, wanted map[Name]Value) {
 	maps.DeleteFunc(entries, func(name Name, _ Value) bool {
 		_, isWanted := wanted[name]
 		return !isWanted
+	})
+}
+
+// compareServers returns all that differs between two servers' access, on each release that they may be.
+// sofar is as for legalHolds.
+func compareServers(now time.Time, sides accessSides, sofar *iam.State) []AccessChange {
+	return onEveryRelease(sides, func(sides accessSides) []AccessChange {
+		return append(compareCopies(now, sides), legalHolds(now, sides, sofar)...)
 	})
 }
 

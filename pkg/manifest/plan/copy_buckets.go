@@ -130,8 +130,8 @@ func losesPublicAccessBlock(from *backend.Server, onSource, onTarget iam.Bucket)
 	return mayBeBlocked && len(bucket.Public(from, onSource.Policy)) > 0
 }
 
-// addBucketPolicies gives two states the policies of the buckets that have one on either side, which is all
-// that a copy makes equal. A bucket that one side lacks counts as one without a policy.
+// addBucketPolicies gives two states what decides access in the buckets of either side, and none of their other
+// settings. A bucket that one side lacks counts as one without a policy.
 func addBucketPolicies(states [2]*iam.State, buckets [2]serverBuckets) {
 	if buckets[0].unlisted != nil || buckets[1].unlisted != nil {
 		return
@@ -139,8 +139,8 @@ func addBucketPolicies(states [2]*iam.State, buckets [2]serverBuckets) {
 	for _, name := range sortedNames(buckets[0].byName, buckets[1].byName) {
 		first, second := buckets[0].byName[name], buckets[1].byName[name]
 		if !first.PolicyHidden && !second.PolicyHidden {
-			states[0].Buckets[name] = iam.Bucket{Name: name, Policy: first.Policy}
-			states[1].Buckets[name] = iam.Bucket{Name: name, Policy: second.Policy}
+			states[0].Buckets[name] = iam.Bucket{Name: name, Policy: first.Policy, PublicAccessBlock: first.PublicAccessBlock}
+			states[1].Buckets[name] = iam.Bucket{Name: name, Policy: second.Policy, PublicAccessBlock: second.PublicAccessBlock}
 		}
 	}
 }

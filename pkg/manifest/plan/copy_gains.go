@@ -49,23 +49,23 @@ func forcedDeletes(now time.Time, sides accessSides) []AccessChange {
 	return onlyGainsOf(access.DestroyVersions, gainsAmong(access.NewEngine(now), before, after, ByForcedDelete))
 }
 
-// legalHolds returns the uploads with a legal hold that the copy lets through, on a target that does not check them.
-// Translation denies those, so they come of a policy that is copied as written. Whoever gains nothing on the target
-// by this run had them already, through a text that the copy keeps.
-func (c *copier) legalHolds(sides accessSides) []AccessChange {
+// legalHolds returns the uploads with a legal hold that only the second server lets through, since it does not check
+// them. Translation denies those, so they come of a policy that is there as written. It leaves out whoever has no more
+// than in sofar, which is what that server held before a copy.
+func legalHolds(now time.Time, sides accessSides, sofar *iam.State) []AccessChange {
 	if !sides.after.Server.SkipsLegalHold() || sides.before.Server.SkipsLegalHold() {
 		return nil
 	}
-	engine := access.NewEngine(c.current.readAt)
+	engine := access.NewEngine(now)
 	_, onTarget := setsOfCopies(sides)
-	sofar := sides
-	sofar.before = &access.Snapshot{Server: sides.after.Server, State: withoutSuspensions(c.current.State)}
-	held, _ := setsOfCopies(sofar)
+	earlier := sides
+	earlier.before = &access.Snapshot{Server: sides.after.Server, State: sofar}
+	held, _ := setsOfCopies(earlier)
 	maps.DeleteFunc(onTarget, func(who access.Identity, set access.Set) bool { return engine.Within(set, held[who]) })
 
 	// The target is held against its newest release, which lacks the fault, so that no other difference shows.
 	sides.after = &access.Snapshot{
-		Server: backend.Newest(c.current.server.Product), State: sides.after.State, Roles: sides.after.Roles,
+		Server: backend.Newest(sides.after.Server.Product), State: sides.after.State, Roles: sides.after.Roles,
 	}
 	_, checked := setsOfCopies(sides)
 	return onlyGainsOf(access.Write, gainsAmong(engine, checked, onTarget, byLegalHold))

@@ -5,6 +5,7 @@ package plan_test
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/rcadm/rcadm/internal/testkit/peertest"
+	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/manifest/plan"
 )
@@ -148,6 +150,13 @@ policies: {blind: {document: {Statement: [{Effect: Deny, Action: admin:ServerInf
 	isServed := to.statusOf("amy", "PUT", "locked/y", "X-Amz-Object-Lock-Legal-Hold", "ON") == http.StatusOK
 	if isServed != must(to.Server(t.Context()))(t).SkipsLegalHold() {
 		t.Errorf("whether the upload that the copy stops for is served: %t", isServed)
+	}
+	for caller, mayGain := range map[*client.Client]bool{to.Client: isServed, mover: true} {
+		report := must(plan.Diff(t.Context(), from.Client, caller, plan.DiffOptions{}))(t)
+		setsHold := func(change plan.AccessChange) bool { return strings.Contains(change.When, "legal hold") }
+		if slices.ContainsFunc(report.Access, setsHold) != mayGain {
+			t.Errorf("a diff gives %+v", report.Access)
+		}
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/rcadm/rcadm/internal/phrase"
+	"github.com/rcadm/rcadm/pkg/access"
 	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
 )
@@ -68,6 +69,29 @@ func (c *copier) compareSecondFactors(ctx context.Context, onSource enrolment) e
 		}
 	}
 	return nil
+}
+
+// diffSecondFactors returns the users of both servers whose secret gets a session without a code on the second alone.
+func diffSecondFactors(enrolled [2]enrolment, sides accessSides, names [2]string, exceptions *noteList) []AccessChange {
+	if enrolled[0].hidden || enrolled[1].hidden {
+		exceptions.addf("not compared: %s", enrolment{hidden: true})
+		return nil
+	}
+	users := common(sortedNames(sides.before.State.Users), sortedNames(sides.after.State.Users))
+	onlyOn := func(side int) []string {
+		return common(users, iam.Without(enrolled[side].users, enrolled[1-side].users))
+	}
+	if added := onlyOn(1); len(added) > 0 {
+		exceptions.addf("only on %s: %s", names[1], enrolment{users: added})
+	}
+	change := access.Change{Comparison: unknownGain("it has a second factor only on " + names[0])}
+	for _, name := range onlyOn(0) {
+		change.Identities = append(change.Identities, access.Identity{Type: string(iam.TypeUser), Name: name})
+	}
+	if len(change.Identities) == 0 {
+		return nil
+	}
+	return []AccessChange{{Change: change}}
 }
 
 // withSecondFactorError adds to a refusal of wider access, which may be nil, the users who lose a second factor.
