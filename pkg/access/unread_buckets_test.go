@@ -44,6 +44,15 @@ func TestWhoCanSaysWhatRestsOnAnUnreadBucketPolicy(t *testing.T) {
 	}
 }
 
+func TestADenyThatAnUnreadBucketPolicyMayPassIsNoCondition(t *testing.T) {
+	snapshot := withUnreadBuckets(rustfs())
+	snapshot.State.Policies["staff"] = rules("Allow PutObject ledger/*; Deny PutObject ledger/*")
+	holders := must.Get(snapshot.WhoCan(access.Question{Action: "s3:PutObject", Resource: "s3://ledger"}))(t).Identities
+	if ann := holders[0]; ann.Name != "ann" || len(ann.Conditions) != 1 {
+		t.Errorf("%s is listed with the conditions %q", ann.Name, ann.Conditions)
+	}
+}
+
 func TestWhoCanOfEveryBucketDoesNotRuleOutThatAnUnreadOneIsPublic(t *testing.T) {
 	roster := must.Get(withUnreadBuckets(minio()).WhoCan(access.Question{Action: "s3:PutObject"}))(t)
 	const want = "Not seen: the policy of 2 buckets (gallery, ledger), which needs s3:GetBucketPolicy."

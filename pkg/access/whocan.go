@@ -130,7 +130,10 @@ func (d decision) conditions() []string {
 		switch {
 		case match.Outcome < policy.Undecided:
 		case statement.Effect != policy.Allow:
-			conditions = append(conditions, "unless "+describeRequirements(statement, match))
+			// A Deny without conditions is here only if an unread bucket policy may get past it.
+			if requirements := describeRequirements(statement, match); requirements != "" {
+				conditions = append(conditions, "unless "+requirements)
+			}
 		case grant{statement, match}.surerThan(*kept):
 			*kept = grant{statement, match}
 		}
