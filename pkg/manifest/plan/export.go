@@ -101,8 +101,7 @@ func exportManifest(ctx context.Context, admin *client.Client, options ExportOpt
 		},
 		func() (err error) { settings, err = readSignIns(ctx, admin); return err },
 		func() (err error) {
-			details := client.BucketDetails{Policy: true, Versioning: true, ObjectLock: true}
-			buckets, err = readAllBuckets(ctx, admin, details)
+			buckets, err = readAllBuckets(ctx, admin, client.AllDetails())
 			return err
 		},
 	)
@@ -129,6 +128,13 @@ func exportManifest(ctx context.Context, admin *client.Client, options ExportOpt
 	}
 	var notes noteList
 	buckets.noteUnread(&notes, "are left out")
+	blocked := buckets.namesWhere(func(stored iam.Bucket) bool {
+		return losesPublicAccessBlock(server, stored, iam.Bucket{})
+	})
+	if len(blocked) > 0 {
+		notes.addf("a manifest holds no public access block, so on another server it may open %s",
+			phrase.Some(blocked, namesShown))
+	}
 	enrolled.noteLeftOut(&notes)
 	settings.noteLeftOut(&notes)
 	if len(leftOut) > 0 {
