@@ -111,6 +111,22 @@ func (c *Client) Buckets(ctx context.Context, details BucketDetails) ([]iam.Buck
 	return c.BucketsNamed(ctx, names, details)
 }
 
+// BucketsThatBindKeys reads the buckets' policies if a Deny in one can refuse a key. A caller who may not list the
+// buckets gets none, so that an application can still rotate its own key.
+func (c *Client) BucketsThatBindKeys(ctx context.Context) ([]iam.Bucket, error) {
+	return readAhead(ctx, c, func(ctx context.Context) ([]iam.Bucket, error) {
+		server, err := c.traits(ctx)
+		if err != nil || !server.BucketPolicies.DenyBindsSigned {
+			return nil, err
+		}
+		buckets, err := c.Buckets(ctx, BucketDetails{Policy: true})
+		if errors.Is(err, iam.Unsupported) {
+			return nil, nil
+		}
+		return buckets, unlessDenied(err)
+	})
+}
+
 // ExpectBucketPolicies says that the question in ctx may come to need every bucket's policy, if those bear on signed
 // requests on this server. The buckets are listed meanwhile.
 func (c *Client) ExpectBucketPolicies(ctx context.Context) {

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/rcadm/rcadm/internal/retry"
 	"github.com/rcadm/rcadm/internal/shell"
 	"github.com/rcadm/rcadm/internal/timespec"
+	"github.com/rcadm/rcadm/pkg/backend"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
 )
@@ -153,6 +155,7 @@ func (c *Client) BeginRotation(ctx context.Context, accessKey string) (reading c
 		c.ReadEarly(ofParent, func() { _, _ = c.ServiceAccountSummaries(ofParent, old.ParentUser) })
 		_, _ = c.describedUser(ofParent, old.ParentUser)
 	})
+	c.ReadEarly(ctx, func() { _, _ = c.BucketsThatBindKeys(ctx) })
 	return ctx, func() {
 		endOfParent()
 		endOfKey()
@@ -184,6 +187,9 @@ func (c *Client) checkRotation(ctx context.Context, old, successor iam.ServiceAc
 	if err := c.checkWithinCaller(ctx, successor); err != nil {
 		return err
 	}
+	if err := c.checkEscapesNoDeny(ctx, server, old, successor.AccessKey); err != nil {
+		return err
+	}
 	if successor.ImpliedPolicy {
 		if err := c.checkReallyInherits(ctx, old); err != nil {
 			return err
@@ -201,6 +207,16 @@ func (c *Client) checkRotation(ctx context.Context, old, successor iam.ServiceAc
 			"the key belongs to %s, which is root or a federated user, so only that identity can rotate it",
 			old.ParentUser,
 		)
+	}
+	return err
+}
+
+func (c *Client) checkEscapesNoDeny(
+	ctx context.Context, server *backend.Server, old iam.ServiceAccount, successor string,
+) error {
+	buckets, err := c.BucketsThatBindKeys(ctx)
+	for _, bucket := range buckets {
+		err = cmp.Or(err, bucket.CheckSuccessor(server, old, successor))
 	}
 	return err
 }

@@ -174,8 +174,12 @@ func countWaves(t *testing.T, product backend.Product, server target) {
 	for _, command := range changes() {
 		s.checkWaves(t, command.line, command.most.on(product))
 	}
-	// An earlier rotation tells whose key its successor is.
-	s.checkWaves(t, "sa rotate "+s.savedKey(t, "rotated.env")+" --grace 0 --out @rotated.env -o dotenv", 4)
+	// An earlier rotation tells whose key its successor is. Where a bucket's Deny can name a key, the policy of a
+	// bucket that was made since then takes one more.
+	for _, most := range []counts{{5, 4, 5}, everywhere(4)} {
+		line := "sa rotate " + s.savedKey(t, "rotated.env") + " --grace 0 --out @rotated.env -o dotenv"
+		s.checkWaves(t, line, most.on(product))
+	}
 	s.checkWaves(t, "sa rotate "+s.savedKey(t, "rotated2.env")+" --out @rotated2.env -o dotenv", 5)
 
 	// A renewed key signs in beside the look for a rival run's.
@@ -185,7 +189,8 @@ func countWaves(t *testing.T, product backend.Product, server target) {
 	s.checkWaves(t, "sa update "+due+" --expiry 100d", 3)
 	s.checkWaves(t, "sa update "+due+" --expiry 1d", 4)            // A listing tells whether it is the key in use.
 	s.run(t, "sa update "+due+" --description onboard-expiry=90d") // As if 89 days had passed.
-	s.checkWaves(t, onboard, 3)
+	// Only once the key is known to be due are the buckets' policies read, for a Deny that names it.
+	s.checkWaves(t, onboard, counts{4, 3, 4}.on(product))
 	if s.savedKey(t, "till.env") == due {
 		t.Error("the key was not renewed")
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -110,6 +111,24 @@ func (p *plan) noteOtherPublicStatements(wanted iam.Bucket) {
 			wanted.Name, strings.Join(public, "; "))
 		p.exceptions.addf("more public than the manifest says: bucket %s", wanted.Name)
 	}
+}
+
+// checkRenewalsEscapeNoDeny is for the runs that renew keys on a schedule, whose plans nobody reviews.
+func (p *plan) checkRenewalsEscapeNoDeny(ctx context.Context) error {
+	predecessors := p.predecessors()
+	if len(predecessors) == 0 {
+		return nil
+	}
+	buckets, err := p.current.admin.BucketsThatBindKeys(ctx)
+	_, after := p.statesWithBuckets(buckets)
+	successors := sortedNames(predecessors)
+	for _, name := range sortedNames(after.Buckets) {
+		for _, successor := range successors {
+			old := p.current.ServiceAccounts[predecessors[successor]]
+			err = cmp.Or(err, after.Buckets[name].CheckSuccessor(p.current.server, old, successor))
+		}
+	}
+	return err
 }
 
 // noteBucketChanges says plainly what becomes public, and what the server will not enforce.

@@ -22,6 +22,7 @@ func TestBucketsOnRealServers(t *testing.T) {
 	for kind, start := range realServers() {
 		t.Run(kind, func(t *testing.T) {
 			t.Run("order", func(t *testing.T) { testBucketOrder(t, start) })
+			t.Run("successors", func(t *testing.T) { testSuccessorsOfDeniedKeys(t, start) })
 			t.Run("onboard", func(t *testing.T) { testOnboard(t, start) })
 			t.Run("onboard of taken names", func(t *testing.T) { testOnboardOfTakenNames(t, start) })
 			t.Run("omitted expiry", func(t *testing.T) { testOmittedExpiry(t, start) })
@@ -64,6 +65,10 @@ func TestPublicAccessBlock(t *testing.T) {
 	_, err = plan.Sync(t.Context(), source.Client, target.Client, plan.CopyOptions{})
 	if err == nil || target.serves(aws.Credentials{}, "GET", "gallery/pub/x") {
 		t.Errorf("a copy made the blocked bucket public, with the error %v", err)
+	}
+	exported := must(plan.Export(t.Context(), source.Client, plan.ExportOptions{}))(t)
+	if !strings.Contains(strings.Join(exported.Notes, "\n"), "may open gallery") {
+		t.Errorf("an export leaves out the block with the notes %q", exported.Notes)
 	}
 	target.apply(public)
 	if report := must(plan.Diff(t.Context(), source.Client, target.Client, plan.DiffOptions{}))(t); !report.MayGain() {

@@ -54,6 +54,36 @@ users:
 `, "FOLDER", folder)
 }
 
+func TestNoSuccessorEscapesABucketsDeny(t *testing.T) { testSuccessorsOfDeniedKeys(t, bundled) }
+
+// testSuccessorsOfDeniedKeys replaces a key that a bucket's policy denies by name, both by hand and by a renewal.
+func testSuccessorsOfDeniedKeys(t *testing.T, start starter) {
+	const text = `version: 1
+buckets: {vault: {%s}}
+users: {amy: {grants: {vault: rw}, serviceAccounts: {etl: {write: {dotenv: etl.env}, %s}}}}`
+	const denying = `policy: {document: {Version: "2012-10-17", Statement: {Effect: Deny, Principal: {AWS: [%q]},
+  Action: "s3:PutObject", Resource: "arn:aws:s3:::vault/*"}}}`
+	r := newRig(t, start)
+	r.apply(fmt.Sprintf(text, "", "expiry: 10d"))
+	old := r.savedKey("etl.env")
+	r.apply(fmt.Sprintf(text, fmt.Sprintf(denying, old.AccessKeyID), "expiry: 10d"))
+	isBound := !r.serves(old, "PUT", "vault/x")
+
+	_, rotation := r.RotateServiceAccount(t.Context(), old.AccessKeyID, client.Rotation{
+		Save: func(iam.ServiceAccount) error { return iam.Errorf(iam.Failed, "the old key is to stay") },
+	})
+	_, renewal := r.tryApply(t.Context(), fmt.Sprintf(text, "", dueForRenewal))
+	for _, err := range []error{rotation, renewal} {
+		if errors.Is(err, iam.Conflict) != isBound {
+			t.Errorf("whether the Deny binds the key: %t, and the error: %v", isBound, err)
+		}
+	}
+	r.apply(fmt.Sprintf(text, "policy: none", dueForRenewal))
+	if r.savedKey("etl.env").AccessKeyID == old.AccessKeyID {
+		t.Error("a run that removes the Deny does not renew the key")
+	}
+}
+
 func TestBucketOrder(t *testing.T) { testBucketOrder(t, bundled) }
 
 // testBucketOrder asks the server, after every write of a run, what the user and the public can do.

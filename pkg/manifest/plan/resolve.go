@@ -144,6 +144,9 @@ func (r *resolver) makePlan(ctx context.Context, getenv func(string) string, nee
 	if err := r.checkRoleMayWriteKeys(!needSecrets); err != nil {
 		return err
 	}
+	if err := r.checkRenewalsEscapeNoDeny(ctx); err != nil {
+		return err
+	}
 	r.noteGrantCaveats(ctx)
 	if needSecrets {
 		if err := r.learnRegion(ctx); err != nil {
