@@ -23,7 +23,8 @@ type Roster struct {
 
 // Holder is an identity that can, or may be able to.
 type Holder struct {
-	// Type is root, user, ldap-user, service-account, role, ldap-group or anonymous.
+	// Type is root, user, ldap-user, service-account, role, ldap-group or anonymous. It is session for the sessions of
+	// a user who gets further by them.
 	Type string `json:"type"`
 	Name string `json:"name"`
 	// Parent is a key's user.
@@ -76,7 +77,7 @@ func (s *Snapshot) holdersOf(question request) []Holder {
 			holders = append(holders, holderOf(subject, found))
 		}
 	}
-	return holders
+	return append(holders, s.escapingHolders(finder, holders)...)
 }
 
 // noteOnPurges names those who can destroy by a forced delete what they may not delete.

@@ -1,10 +1,12 @@
 package audit
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/pkg/access"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
@@ -103,6 +105,38 @@ func (r *review) checkDenies(kind, name string, document *policy.Document, holde
 	finding.buckets = iam.NameSet(finding.buckets)
 	finding.Detail = "A bucket's policy serves what this denies, " + strings.Join(ways, "; and ") + "."
 	r.add(finding)
+}
+
+// checkEscapes reports each bucket whose Deny names users who get past it by a session.
+func (r *review) checkEscapes() {
+	users, served, facts := map[string][]string{}, map[string][]access.Right{}, map[string][]string{}
+	for _, change := range r.engine.Escapes(r.Snapshot) {
+		if change.Doubt != "" {
+			r.unseen = iam.NameSet(r.unseen, r.EscapeNotes())
+		}
+		for _, right := range change.Gains {
+			name := right.Example.Bucket
+			served[name] = append(served[name], right)
+			for _, user := range change.Identities {
+				users[name] = append(users[name], user.Name)
+				for _, fact := range factsOf([]access.Right{right}) {
+					facts[name] = append(facts[name], fact+", by a session of "+user.Name)
+				}
+			}
+		}
+	}
+	for name, rights := range served {
+		const detail = "Its Deny names %s, and binds no session or key of theirs, which may %s. " +
+			`Deny the principal "*" with a condition on aws:username instead.`
+		finding := Finding{
+			Rule: DefeatedDeny, Severity: Medium, Type: TypeBucket, Subject: name, Facts: facts[name],
+			Detail: fmt.Sprintf(detail, phrase.Some(iam.NameSet(users[name]), shown), describe(rights)),
+		}
+		if slices.ContainsFunc(rights, changesSomething) {
+			finding.Severity = High
+		}
+		r.add(finding)
+	}
 }
 
 func onBucketWithPolicy(state *iam.State) func(access.Right) bool {

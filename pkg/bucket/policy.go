@@ -52,6 +52,14 @@ func Unenforced(server *backend.Server, name string, stored *policy.Document) []
 		caveats = append(caveats, "on "+server.Title()+", a Deny in the policy of the bucket "+name+
 			" stops only unsigned requests; to stop a user, put it in the user's policy")
 	}
+	deniesByName := func(statement policy.Statement) bool {
+		return denies(statement) && !statement.CoversPrincipal(server, &policy.Principal{})
+	}
+	traits := &server.BucketPolicies
+	if traits.DenyBindsSigned && !traits.DenyFollowsUser && slices.ContainsFunc(others.Statements, deniesByName) {
+		caveats = append(caveats, "on "+server.Title()+", a Deny in the policy of the bucket "+name+
+			` binds no key or session of a user that it names; deny "*" with a condition on aws:username`)
+	}
 	if !server.BucketPolicies.AllowServesSigned && slices.ContainsFunc(others.Statements, allowsByName) {
 		caveats = append(caveats, "on "+server.Title()+", an Allow in the policy of the bucket "+name+
 			" gives nothing to the principals that it names; put it in their own policies")

@@ -67,7 +67,7 @@ func AccessOf(ctx context.Context, source Source, holder Holder, now time.Time) 
 	if subject.Type == access.TypeGroup {
 		set = snapshot.GroupSet(holder.Name)
 	}
-	notes := slices.Concat(snapshot.Notes, releaseNote(snapshot), snapshot.SpoofingNotes("", set))
+	notes := slices.Concat(snapshot.Notes, releaseNote(snapshot), snapshot.SpoofingNotes("", set), snapshot.EscapeNotes())
 	if subject.Hidden != "" {
 		notes = append(notes, "This is the most that it can have. Not seen: "+subject.Hidden+".")
 	}
@@ -111,7 +111,7 @@ func AccessTo(ctx context.Context, source Source, bucket string, now time.Time) 
 			index[string(key)], overview.Access = len(overview.Access), append(overview.Access, entry)
 		}
 	}
-	overview.Notes = append(overview.Notes, snapshot.SpoofingNotes(bucket, listed...)...)
+	overview.Notes = slices.Concat(overview.Notes, snapshot.SpoofingNotes(bucket, listed...), snapshot.EscapeNotes())
 	return overview, nil
 }
 

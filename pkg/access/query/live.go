@@ -215,7 +215,7 @@ func fetchRecords(ctx context.Context, admin *client.Client, bucketPattern strin
 	if err := noteUnseenGroups(ctx, admin, &snapshot); err != nil {
 		return Records{}, err
 	}
-	note("Sessions are not listed: each can do at most what its user or role can.")
+	note("Sessions are not listed. Each has the policies of its user or role.")
 	return Records{
 		Snapshot: &snapshot, Settings: settings, RolesHidden: settingsErr != nil,
 		BucketsHidden: buckets.unlisted || buckets.filtered,

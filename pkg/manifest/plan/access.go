@@ -120,7 +120,7 @@ func (s accessSides) changes(engine *access.Engine, now time.Time) []AccessChang
 	if s.when != "" {
 		return changes
 	}
-	changes = append(changes, s.handedOver(engine, s.longerLives(now))...)
+	changes = slices.Concat(changes, s.newEscapes(engine, changes), s.handedOver(engine, s.longerLives(now)))
 	if s.guess == "" {
 		return slices.Concat(changes, s.unlistedCallers(engine), s.unlistedHolders(engine), s.liftedDenies(engine))
 	}

@@ -37,6 +37,15 @@ func gainsAmong(engine *access.Engine, before, after map[access.Identity]access.
 	return gains
 }
 
+// newEscapes returns what users gain by a session that a bucket's Deny does not bind, beyond the known changes.
+func (s accessSides) newEscapes(engine *access.Engine, known []AccessChange) []AccessChange {
+	var found []AccessChange
+	for _, change := range engine.NewEscapes(s.before, s.after) {
+		found = append(found, AccessChange{Change: change, When: access.InASession})
+	}
+	return untold(found, known)
+}
+
 // longerLives returns the working keys whose expiry is put off.
 func (s accessSides) longerLives(now time.Time) []string {
 	var extended []string

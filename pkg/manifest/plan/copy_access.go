@@ -157,10 +157,12 @@ func compareCopies(now time.Time, sides accessSides) []AccessChange {
 	sides.after = &access.Snapshot{Server: to, State: sides.after.State, Roles: sides.after.Roles}
 	before, after := setsOfCopies(sides)
 	changes := []AccessChange{}
-	for _, change := range access.NewEngine(now).CompareAll(before, after) {
+	engine := access.NewEngine(now)
+	for _, change := range engine.CompareAll(before, after) {
 		changes = append(changes, AccessChange{Change: change})
 	}
-	changes = slices.Concat(changes, forcedDeletes(now, sides), spoofedGains(now, sides, changes))
+	changes = slices.Concat(changes,
+		sides.newEscapes(engine, changes), forcedDeletes(now, sides), spoofedGains(now, sides, changes))
 	sortByUrgency(changes)
 	return changes
 }
