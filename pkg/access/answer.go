@@ -132,7 +132,7 @@ func (s *Snapshot) answer(subject Subject, question request) Answer {
 			note("Aimed at its own account this needs no Allow, and is allowed: ask with --self.")
 		}
 	}
-	makesKey := result.Allowed && question.Action == "admin:CreateServiceAccount"
+	makesKey := result.Allowed && question.Action == createKey
 	if makesKey && subject.Derived() && s.Server.Calls.KeysMakeOnlyNarrowerKeys {
 		note("The new key may be neither wider nor longer-lived than the credential that makes it.")
 	}

@@ -10,11 +10,13 @@ import (
 	"github.com/rcadm/rcadm/pkg/policy"
 )
 
-// On RustFS a bucket's Deny that names a user binds only the user's own access key. So there a session can do more than
-// its user, which is otherwise never so.
+// This file finds who gets further by making another credential. On RustFS a bucket's Deny that names a user binds only
+// the user's own access key, and on early MinIO a narrowed key can make one that is not narrowed.
 
-// InASession is the case in which a user gets past such a Deny.
+// InASession is the case in which a user gets past a bucket's Deny that names it.
 const InASession = "in a session"
+
+const createKey = "admin:CreateServiceAccount"
 
 // escapingUsers returns the users whom a bucket's Deny names, and who can get a session or key that it does not bind.
 func (s *Snapshot) escapingUsers() []string {
@@ -40,16 +42,24 @@ func (s *Snapshot) escapingUsers() []string {
 		names := func(statement policy.Statement) bool {
 			return statement.CoversPrincipal(s.Server, &policy.Principal{AccessKey: user})
 		}
-		return !slices.ContainsFunc(naming, names) || !s.mayGetCredentials(user)
+		subject := s.userSubject(user)
+		return !slices.ContainsFunc(naming, names) || !s.mayCall(subject, "sts:AssumeRole") && !s.mayCall(subject, createKey)
 	})
 }
 
-func (s *Snapshot) mayGetCredentials(user string) bool {
-	return slices.ContainsFunc([]string{"sts:AssumeRole", "admin:CreateServiceAccount"}, func(action string) bool {
-		question := Question{Action: action, Self: hasSelfService(s.Server, action)}
-		asked, err := question.parse(s.Server, false)
-		return err != nil || s.decide(s.userSubject(user), asked).Possible()
-	})
+// mayCall is for a call that gives the subject's own user another credential.
+func (s *Snapshot) mayCall(subject Subject, action string) bool {
+	asked, err := Question{Action: action, Self: hasSelfService(s.Server, action)}.parse(s.Server, false)
+	return err != nil || s.decide(subject, asked).Possible()
+}
+
+// WideningNotes says if a key or session that has a policy of its own may make a key that has none.
+func (s *Snapshot) WideningNotes(subject Subject) []string {
+	if subject.Policy == nil || !s.Server.Keys.NarrowedCallerMayWiden || !s.mayCall(subject, createKey) {
+		return nil
+	}
+	const note = "On %s it may make a key with all of its user's rights, unless its own policy denies %s."
+	return []string{fmt.Sprintf(note, s.Server.Title(), createKey)}
 }
 
 func (s *Snapshot) userSubject(user string) Subject {
@@ -119,8 +129,13 @@ func (s *Snapshot) EscapeNotes() []string {
 	return []string{fmt.Sprintf(note, s.Server.Title(), phrase.Some(users, shown))}
 }
 
-// noteOnEscape says if a user that is refused a request can make it in a session.
+// noteOnEscape says if a subject that is refused a request can make it with another credential.
 func (s *Snapshot) noteOnEscape(subject Subject, question request) []string {
+	unnarrowed := subject
+	unnarrowed.Policy = nil
+	if subject.Policy != nil && s.decide(unnarrowed, question).Possible() {
+		return s.WideningNotes(subject)
+	}
 	if subject.Type != iam.TypeUser || !slices.Contains(s.escapingUsers(), subject.User) ||
 		!s.decide(sessionOf(subject.User), question).Possible() {
 		return nil

@@ -140,6 +140,7 @@ const (
 	SpoofableLimit   Rule = "spoofable-limit"
 	Unknown          Rule = "unknown"
 	AdminRights      Rule = "admin-rights"
+	KeyCanWiden      Rule = "key-can-widen"
 	BucketReset      Rule = "bucket-reset"
 	MissingPolicy    Rule = "missing-policy"
 	Stale            Rule = "stale"
@@ -153,7 +154,7 @@ const (
 // Rules returns every rule, in the order in which findings of one severity are listed.
 func Rules() []Rule {
 	return []Rule{
-		PublicBucket, OpenRole, Admin, CanBecomeAdmin, RootKey, BucketTakeover, DefeatedDeny, SpoofableLimit, Unknown,
+		PublicBucket, OpenRole, Admin, CanBecomeAdmin, RootKey, BucketTakeover, DefeatedDeny, SpoofableLimit, KeyCanWiden, Unknown,
 		AdminRights, BucketReset, MissingPolicy, Stale, KeyExpiresSoon, KeyNeverExpires, UnusedPolicy, EmptyIdentity,
 		UnusedAcceptance,
 	}

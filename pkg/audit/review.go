@@ -49,8 +49,8 @@ type review struct {
 func (r *review) checks() []func() {
 	return []func(){
 		r.checkPublicBuckets, r.checkOpenRoles, r.checkAdmins, r.checkBucketTakeovers, r.checkBucketResets,
-		r.checkDefeatedDenies, r.checkEscapes, r.checkSpoofing, r.checkArchives, r.checkKeys, r.checkStale,
-		r.checkMissingPolicies, r.checkUnusedPolicies, r.checkEmptyIdentities, r.checkUnknowns,
+		r.checkDefeatedDenies, r.checkEscapes, r.checkSpoofing, r.checkArchives, r.checkWideningKeys, r.checkKeys,
+		r.checkStale, r.checkMissingPolicies, r.checkUnusedPolicies, r.checkEmptyIdentities, r.checkUnknowns,
 	}
 }
 

@@ -271,10 +271,7 @@ func onlyReads(call string) bool {
 
 // checkNarrowedKey reports an admin's key whose own policy looks like a limit, on a server where it is none.
 func (r *review) checkNarrowedKey(key access.Identity, path string) {
-	if !r.Server.Keys.NarrowedCallerMayWiden || r.State.ServiceAccounts[key.Name].Policy == nil {
-		return
-	}
-	if !r.engine.Decide(r.sets[key], access.Request{Action: createKey, Self: true}).Possible() {
+	if !r.mayWiden(key) {
 		return
 	}
 	r.addWithSteps(Finding{

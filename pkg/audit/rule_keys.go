@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rcadm/rcadm/internal/keyid"
+	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/internal/renewal"
 	"github.com/rcadm/rcadm/internal/timespec"
 	"github.com/rcadm/rcadm/pkg/access"
@@ -23,6 +24,43 @@ type keyName struct{ user, name string }
 
 func nameOf(key iam.ServiceAccount) keyName {
 	return keyName{key.ParentUser, cmp.Or(key.Name, keyid.Of(key.AccessKey).Lineage)}
+}
+
+// mayWiden reports whether a key has a policy of its own, and may make a key that has none.
+func (r *review) mayWiden(key access.Identity) bool {
+	return r.Server.Keys.NarrowedCallerMayWiden && r.State.ServiceAccounts[key.Name].Policy != nil &&
+		r.engine.Decide(r.sets[key], access.Request{Action: createKey, Self: true}).Possible()
+}
+
+// checkWideningKeys makes one finding of the keys that would gain by that, since on early MinIO most narrowed keys do.
+func (r *review) checkWideningKeys() {
+	narrowed, whole := map[access.Identity]access.Set{}, map[access.Identity]access.Set{}
+	for name, user := range r.State.Users {
+		for _, key := range r.keysOf[name] {
+			if r.mayWiden(key) {
+				narrowed[key], whole[key] = r.sets[key], r.sets[access.Subject{Credential: user.Credential()}.Identity()]
+			}
+		}
+	}
+	finding := Finding{Rule: KeyCanWiden, Severity: Medium, Type: TypeServer, Subject: "narrowed keys"}
+	for _, change := range r.engine.CompareAll(narrowed, whole) {
+		gains := where(change.Gains, func(right access.Right) bool { return right.Verb != access.OwnAccount })
+		if len(gains) == 0 && change.Doubt == "" {
+			continue
+		}
+		for _, key := range change.Identities {
+			finding.Facts = append(finding.Facts, key.Name)
+		}
+		if slices.ContainsFunc(gains, changesSomething) {
+			finding.Severity = High
+		}
+	}
+	if len(finding.Facts) == 0 {
+		return
+	}
+	const detail = "On %s these may make a key with all of their user's rights: %s. Deny %s in each one's policy."
+	finding.Detail = fmt.Sprintf(detail, r.Server.ReleaseTitle(), phrase.Some(iam.NameSet(finding.Facts), shown), createKey)
+	r.add(finding)
 }
 
 func (r *review) checkKeys() {

@@ -23,6 +23,20 @@ func Policy(server *backend.Server, grants []Grant) *policy.Document {
 	return document(builder{server: server, grants: Merge(grants)}.statements())
 }
 
+// Narrowing is Policy for a key or session. MinIO before 2025-10-15 lets one make itself a key with all of its user's
+// rights, unless its policy denies that.
+func Narrowing(server *backend.Server, grants []Grant) *policy.Document {
+	const createKey = "admin:CreateServiceAccount"
+	narrowing := Policy(server, grants)
+	if narrowing != nil && server.Calls.Lookup(createKey, true).DenyOnly != "" {
+		narrowing.Statements = append(narrowing.Statements, policy.Statement{Effect: policy.Deny, Actions: []string{createKey}})
+	}
+	return narrowing
+}
+
+// Writer is Policy or Narrowing.
+type Writer func(server *backend.Server, grants []Grant) *policy.Document
+
 func document(statements []policy.Statement) *policy.Document {
 	if len(statements) == 0 {
 		return nil

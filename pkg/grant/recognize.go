@@ -11,11 +11,16 @@ import (
 // Recognize returns the grants from which Policy makes this document on this server.
 // It reports false for any other document, however close.
 func Recognize(server *backend.Server, stored *policy.Document) ([]Grant, bool) {
+	return Writer(Policy).Recognize(server, stored)
+}
+
+// Recognize returns the grants from which the writer makes this document on this server.
+func (write Writer) Recognize(server *backend.Server, stored *policy.Document) ([]Grant, bool) {
 	if stored.Empty() {
 		return nil, false
 	}
 	grants := mentioned(stored.Statements)
-	if !policy.Equal(stored, Policy(server, grants)) {
+	if !policy.Equal(stored, write(server, grants)) {
 		return nil, false
 	}
 	return grants, true

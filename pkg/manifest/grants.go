@@ -56,7 +56,7 @@ func (m *Manifest) withGrantPolicies(server *backend.Server) (*Manifest, Faults)
 	expanded.Groups = maps.Clone(m.Groups)
 	expanded.Users = maps.Clone(m.Users)
 	for name, entry := range m.Policies {
-		expanded.Policies[name] = entry.on(server)
+		expanded.Policies[name] = entry.on(server, grant.Policy)
 	}
 	var faults Faults
 	hold := func(held []Reference, name string, grants []grant.Grant, at Position) []Reference {
@@ -66,7 +66,7 @@ func (m *Manifest) withGrantPolicies(server *backend.Server) (*Manifest, Faults)
 		if defined, taken := m.Policies[name]; taken {
 			faults.Addf(defined.At, "the policy name %q is needed for the grants at %s", name, at)
 		}
-		expanded.Policies[name] = Policy{At: at, Grants: grants}.on(server)
+		expanded.Policies[name] = Policy{At: at, Grants: grants}.on(server, grant.Policy)
 		return slices.Concat(held, []Reference{{name, at}})
 	}
 	for name, group := range m.Groups {
@@ -78,7 +78,7 @@ func (m *Manifest) withGrantPolicies(server *backend.Server) (*Manifest, Faults)
 		user.Keys = slices.Clone(user.Keys)
 		for i, key := range user.Keys {
 			if key.Policy != nil {
-				user.Keys[i].Policy = new(key.Policy.on(server))
+				user.Keys[i].Policy = new(key.Policy.on(server, grant.Narrowing))
 			}
 		}
 		expanded.Users[name] = user
@@ -87,9 +87,9 @@ func (m *Manifest) withGrantPolicies(server *backend.Server) (*Manifest, Faults)
 }
 
 // on returns the policy with a Document, even if it was given as grants.
-func (p Policy) on(server *backend.Server) Policy {
+func (p Policy) on(server *backend.Server, write grant.Writer) Policy {
 	if len(p.Grants) > 0 {
-		p.Document = grant.Policy(server, p.Grants)
+		p.Document = write(server, p.Grants)
 	}
 	return p
 }
@@ -149,8 +149,8 @@ func (l *loader) grant(placeText string, entry member) grant.Grant {
 type exportedGrants map[string]string
 
 // exportGrants returns the grants from which a document was made, or nil if it was not.
-func exportGrants(server *backend.Server, document *policy.Document) exportedGrants {
-	grants, recognized := grant.Recognize(server, document)
+func exportGrants(server *backend.Server, document *policy.Document, write grant.Writer) exportedGrants {
+	grants, recognized := write.Recognize(server, document)
 	if !recognized {
 		return nil
 	}
@@ -176,7 +176,7 @@ func (e Exported) foldGrants(server *backend.Server, state *iam.State) {
 		if holders[name] != 1 || !slices.Contains(held, name) {
 			return held, nil
 		}
-		grants := exportGrants(server, state.Policies[name])
+		grants := exportGrants(server, state.Policies[name], grant.Policy)
 		if grants == nil {
 			return held, nil
 		}
@@ -191,7 +191,7 @@ func (e Exported) foldGrants(server *backend.Server, state *iam.State) {
 		user.Policies, user.Grants = fold(UserGrantPolicy(name), user.Policies)
 		for label, key := range user.ServiceAccounts {
 			if key.Policy != nil {
-				key.Grants = exportGrants(server, key.Policy.Document)
+				key.Grants = exportGrants(server, key.Policy.Document, grant.Narrowing)
 			}
 			if key.Grants != nil {
 				key.Policy = nil

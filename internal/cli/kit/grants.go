@@ -31,11 +31,14 @@ type PolicyOptions struct {
 	// Source is a file, - or inline JSON.
 	Source string
 	Grants []grant.Grant
+	// narrows is true for the policy of a key or session.
+	narrows bool
 }
 
 // Declare gives a command --policy and --grant, which narrow the thing named, such as "the key".
 func (o *PolicyOptions) Declare(command *cobra.Command, narrowed string) {
 	flags := command.Flags()
+	o.narrows = true
 	TextFlag(flags, &o.Source, "policy", "narrow "+narrowed+" by this `POLICY`: a file, - or inline JSON")
 	GrantFlag(flags, &o.Grants, "narrow "+narrowed+" to")
 	command.MarkFlagsMutuallyExclusive("policy", "grant")
@@ -49,8 +52,12 @@ func (o PolicyOptions) Document(ctx context.Context, input *Input, admin *client
 	}
 	var document *policy.Document
 	var caveats []string
+	write := grant.Policy
+	if o.narrows {
+		write = grant.Narrowing
+	}
 	err := admin.ReadByTraits(ctx, func(ctx context.Context, server *backend.Server) error {
-		document, caveats = grant.Policy(server, o.Grants), bucket.GrantCaveats(ctx, admin, server, o.Grants)
+		document, caveats = write(server, o.Grants), bucket.GrantCaveats(ctx, admin, server, o.Grants)
 		return nil
 	})
 	if err != nil {

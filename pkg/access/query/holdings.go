@@ -67,7 +67,8 @@ func AccessOf(ctx context.Context, source Source, holder Holder, now time.Time) 
 	if subject.Type == access.TypeGroup {
 		set = snapshot.GroupSet(holder.Name)
 	}
-	notes := slices.Concat(snapshot.Notes, releaseNote(snapshot), snapshot.SpoofingNotes("", set), snapshot.EscapeNotes())
+	notes := slices.Concat(snapshot.Notes, releaseNote(snapshot), snapshot.SpoofingNotes("", set),
+		snapshot.EscapeNotes(), snapshot.WideningNotes(subject))
 	if subject.Hidden != "" {
 		notes = append(notes, "This is the most that it can have. Not seen: "+subject.Hidden+".")
 	}

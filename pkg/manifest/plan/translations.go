@@ -40,7 +40,11 @@ func (s *snapshot) recognizer() *translate.Recognizer {
 
 // translatesGrants reports whether a stored policy is what a copy makes of these grants.
 func (s *snapshot) translatesGrants(kind translate.Kind, stored *policy.Document, grants []grant.Grant) bool {
-	original := func(from *backend.Server) *policy.Document { return grant.Policy(from, grants) }
+	write := grant.Policy
+	if kind == translate.KindKey {
+		write = grant.Narrowing
+	}
+	original := func(from *backend.Server) *policy.Document { return write(from, grants) }
 	return len(grants) > 0 && slices.Equal(grant.Mentioned(stored), grant.Merge(grants)) &&
 		s.recognizer().IsTranslation(kind, "", stored, original)
 }
