@@ -53,6 +53,25 @@ func (s *Snapshot) mayCall(subject Subject, action string) bool {
 	return err != nil || s.decide(subject, asked).Possible()
 }
 
+// MayWiden reports whether the set is that of a narrowed key or session which may make a key without a policy.
+func (e *Engine) MayWiden(set Set) bool {
+	return set.credential.Policy != nil && set.server.Keys.NarrowedCallerMayWiden &&
+		e.Decide(set, Request{Action: createKey, Self: true}).Possible()
+}
+
+// Widenings returns what the narrowed keys of users gain by making such a key.
+func (e *Engine) Widenings(snapshot *Snapshot) []Change {
+	narrowed, whole := map[Identity]Set{}, map[Identity]Set{}
+	for id, key := range snapshot.State.ServiceAccounts {
+		subject := snapshot.keySubject(id, key)
+		_, hasUser := snapshot.State.Users[key.ParentUser]
+		if set := snapshot.SetOf(subject); hasUser && e.MayWiden(set) {
+			narrowed[subject.Identity()], whole[subject.Identity()] = set, snapshot.SetOf(snapshot.userSubject(key.ParentUser))
+		}
+	}
+	return gainsBeyondOwnAccount(e.CompareAll(narrowed, whole))
+}
+
 // WideningNotes says if a key or session that has a policy of its own may make a key that has none.
 func (s *Snapshot) WideningNotes(subject Subject) []string {
 	if subject.Policy == nil || !s.Server.Keys.NarrowedCallerMayWiden || !s.mayCall(subject, createKey) {
@@ -90,7 +109,7 @@ func (s *Snapshot) setsOfUsers(users, escaping []string) map[Identity]Set {
 // Escapes returns what users can do in a session, and not with their own secret.
 func (e *Engine) Escapes(snapshot *Snapshot) []Change {
 	users := snapshot.escapingUsers()
-	return gainsInBuckets(e.CompareAll(snapshot.setsOfUsers(users, nil), snapshot.setsOfUsers(users, users)))
+	return gainsBeyondOwnAccount(e.CompareAll(snapshot.setsOfUsers(users, nil), snapshot.setsOfUsers(users, users)))
 }
 
 // NewEscapes returns what the users who get past a Deny in the second snapshot gain there, InASession.
@@ -99,14 +118,14 @@ func (e *Engine) NewEscapes(before, after *Snapshot) []Change {
 	if len(users) == 0 {
 		return nil
 	}
-	return gainsInBuckets(e.CompareAll(before.setsOfUsers(users, before.escapingUsers()), after.setsOfUsers(users, users)))
+	return gainsBeyondOwnAccount(e.CompareAll(before.setsOfUsers(users, before.escapingUsers()), after.setsOfUsers(users, users)))
 }
 
-// gainsInBuckets leaves out how a session differs from its user in other ways, such as on its own account.
-func gainsInBuckets(changes []Change) []Change {
+// gainsBeyondOwnAccount leaves out losses, and the calls in which a user always differs from its keys and sessions.
+func gainsBeyondOwnAccount(changes []Change) []Change {
 	var kept []Change
 	for _, change := range changes {
-		change.Gains = slices.DeleteFunc(slices.Clone(change.Gains), func(right Right) bool { return right.Place.Path == "" })
+		change.Gains = slices.DeleteFunc(slices.Clone(change.Gains), func(right Right) bool { return right.Verb == OwnAccount })
 		change.Losses = []Right{}
 		if len(change.Gains) > 0 {
 			change.Relation = Wider

@@ -271,7 +271,7 @@ func onlyReads(call string) bool {
 
 // checkNarrowedKey reports an admin's key whose own policy looks like a limit, on a server where it is none.
 func (r *review) checkNarrowedKey(key access.Identity, path string) {
-	if !r.mayWiden(key) {
+	if !r.engine.MayWiden(r.sets[key]) {
 		return
 	}
 	r.addWithSteps(Finding{

@@ -26,32 +26,14 @@ func nameOf(key iam.ServiceAccount) keyName {
 	return keyName{key.ParentUser, cmp.Or(key.Name, keyid.Of(key.AccessKey).Lineage)}
 }
 
-// mayWiden reports whether a key has a policy of its own, and may make a key that has none.
-func (r *review) mayWiden(key access.Identity) bool {
-	return r.Server.Keys.NarrowedCallerMayWiden && r.State.ServiceAccounts[key.Name].Policy != nil &&
-		r.engine.Decide(r.sets[key], access.Request{Action: createKey, Self: true}).Possible()
-}
-
-// checkWideningKeys makes one finding of the keys that would gain by that, since on early MinIO most narrowed keys do.
+// checkWideningKeys makes one finding of them all, since on early MinIO most narrowed keys are among them.
 func (r *review) checkWideningKeys() {
-	narrowed, whole := map[access.Identity]access.Set{}, map[access.Identity]access.Set{}
-	for name, user := range r.State.Users {
-		for _, key := range r.keysOf[name] {
-			if r.mayWiden(key) {
-				narrowed[key], whole[key] = r.sets[key], r.sets[access.Subject{Credential: user.Credential()}.Identity()]
-			}
-		}
-	}
 	finding := Finding{Rule: KeyCanWiden, Severity: Medium, Type: TypeServer, Subject: "narrowed keys"}
-	for _, change := range r.engine.CompareAll(narrowed, whole) {
-		gains := where(change.Gains, func(right access.Right) bool { return right.Verb != access.OwnAccount })
-		if len(gains) == 0 && change.Doubt == "" {
-			continue
-		}
+	for _, change := range r.engine.Widenings(r.Snapshot) {
 		for _, key := range change.Identities {
 			finding.Facts = append(finding.Facts, key.Name)
 		}
-		if slices.ContainsFunc(gains, changesSomething) {
+		if slices.ContainsFunc(change.Gains, changesSomething) {
 			finding.Severity = High
 		}
 	}

@@ -161,8 +161,8 @@ func compareCopies(now time.Time, sides accessSides) []AccessChange {
 	for _, change := range engine.CompareAll(before, after) {
 		changes = append(changes, AccessChange{Change: change})
 	}
-	changes = slices.Concat(changes,
-		sides.newEscapes(engine, changes), forcedDeletes(now, sides), spoofedGains(now, sides, changes))
+	changes = slices.Concat(changes, sides.newEscapes(engine, changes), widenings(engine, sides),
+		forcedDeletes(now, sides), spoofedGains(now, sides, changes))
 	sortByUrgency(changes)
 	return changes
 }

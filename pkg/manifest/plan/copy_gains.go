@@ -21,6 +21,7 @@ const ByForcedDelete = "by a forced delete"
 // The other cases of a copy's AccessChange.When.
 const (
 	byLegalHold   = "by an upload that sets a legal hold"
+	byOwnKey      = "by making itself a key, unless its policy denies admin:CreateServiceAccount"
 	onTargetAlone = "which only the target has"
 )
 
@@ -47,6 +48,28 @@ func forcedDeletes(now time.Time, sides accessSides) []AccessChange {
 	}
 	before, after := setsOfCopies(sides)
 	return onlyGainsOf(access.DestroyVersions, gainsAmong(access.NewEngine(now), before, after, ByForcedDelete))
+}
+
+// widenings returns the narrowed keys that can make a key with all of their user's rights on the second server alone.
+func widenings(engine *access.Engine, sides accessSides) []AccessChange {
+	could := map[string]bool{}
+	for _, change := range engine.Widenings(sides.before) {
+		for _, key := range change.Identities {
+			could[key.Name] = true
+		}
+	}
+	titles := sides.keyTitles()
+	var gains []AccessChange
+	for _, change := range engine.Widenings(sides.after) {
+		change.Identities = slices.DeleteFunc(change.Identities, func(key access.Identity) bool { return could[key.Name] })
+		for i, key := range change.Identities {
+			change.Identities[i].Name = titles[key.Name]
+		}
+		if len(change.Identities) > 0 {
+			gains = append(gains, AccessChange{Change: change, When: byOwnKey})
+		}
+	}
+	return gains
 }
 
 // legalHolds returns the uploads with a legal hold that only the second server lets through, since it does not check

@@ -3,6 +3,7 @@
 package plan_test
 
 import (
+	"bytes"
 	"fmt"
 	"net/http"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/rcadm/rcadm/internal/testkit/peertest"
+	"github.com/rcadm/rcadm/internal/wire"
 	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/manifest/plan"
@@ -130,6 +132,41 @@ users: {amy: {secret: {env: A}, policies: [limited]}}`
 	must(plan.Sync(t.Context(), from.Client, to.Client, plan.CopyOptions{AcceptWider: true}))(t)
 	if status := to.statusOf("amy", "PUT", "books/x", "Sourceip", "192.0.2.1"); status != http.StatusOK {
 		t.Errorf("the upload that the copy stops for gets %d", status)
+	}
+}
+
+func TestACopyStopsForAKeyThatCouldWidenItself(t *testing.T) {
+	from, to := newRig(t, bundled), newRig(t, realServers()["minio"])
+	from.apply(`version: 1
+users: {amy: {grants: {a-1: write, a-2: write},
+  serviceAccounts: {k: {accessKey: narrow, secret: {env: A}, grants: {a-1: write}}}}}`)
+	_, err := plan.Sync(t.Context(), from.Client, to.Client, plan.CopyOptions{})
+	isRefused := err != nil && strings.Contains(err.Error(), "key amy/k, by making itself a key")
+	must(plan.Sync(t.Context(), from.Client, to.Client, plan.CopyOptions{AcceptWider: true}))(t)
+	request := must(wire.Seal(givenSecret, []byte("{}")))(t)
+	making := must(http.NewRequest(http.MethodPut, to.url+"/minio/admin/v3/add-service-account", bytes.NewReader(request)))(t)
+	narrow := aws.Credentials{AccessKeyID: "narrow", SecretAccessKey: givenSecret}
+	succeed(t, peertest.Sign(making, request, narrow, "s3", time.Now()))
+	response := must(peertest.Send(making))(t)
+	defer response.Body.Close()
+	if isRefused != (response.StatusCode == http.StatusOK) {
+		t.Errorf("the key's request gets %s, and the copy the error %v", response.Status, err)
+	}
+}
+
+func TestACopyStopsForSessionsThatABucketsDenyWouldNoLongerBind(t *testing.T) {
+	start, atHand := realServers()["rustfs"]
+	if !atHand {
+		t.Skip("only RustFS lets a session past such a Deny")
+	}
+	from, to := newRig(t, bundled), newRig(t, start)
+	from.apply(`version: 1
+buckets: {vault: {policy: {document: {Version: "2012-10-17",
+  Statement: {Effect: Deny, Principal: {AWS: [amy]}, Action: "s3:PutObject", Resource: "arn:aws:s3:::vault/*"}}}}}
+users: {amy: {secret: {env: A}, grants: {vault: write}}}`)
+	_, err := plan.Sync(t.Context(), from.Client, to.Client, plan.CopyOptions{})
+	if err == nil || !strings.Contains(err.Error(), "user amy, in a session: write on vault") {
+		t.Errorf("the error is %v", err)
 	}
 }
 
