@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rcadm/rcadm/pkg/backend"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
 )
@@ -132,7 +133,7 @@ func (s *Snapshot) answer(subject Subject, question request) Answer {
 			note("Aimed at its own account this needs no Allow, and is allowed: ask with --self.")
 		}
 	}
-	makesKey := result.Allowed && question.Action == createKey
+	makesKey := result.Allowed && question.Action == backend.CreateKey
 	if makesKey && subject.Derived() && s.Server.Calls.KeysMakeOnlyNarrowerKeys {
 		note("The new key may be neither wider nor longer-lived than the credential that makes it.")
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/rcadm/rcadm/internal/phrase"
+	"github.com/rcadm/rcadm/pkg/backend"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
 )
@@ -15,8 +16,6 @@ import (
 
 // InASession is the case in which a user gets past a bucket's Deny that names it.
 const InASession = "in a session"
-
-const createKey = "admin:CreateServiceAccount"
 
 // escapingUsers returns the users whom a bucket's Deny names, and who can get a session or key that it does not bind.
 func (s *Snapshot) escapingUsers() []string {
@@ -43,7 +42,7 @@ func (s *Snapshot) escapingUsers() []string {
 			return statement.CoversPrincipal(s.Server, &policy.Principal{AccessKey: user})
 		}
 		subject := s.userSubject(user)
-		return !slices.ContainsFunc(naming, names) || !s.mayCall(subject, "sts:AssumeRole") && !s.mayCall(subject, createKey)
+		return !slices.ContainsFunc(naming, names) || !s.mayCall(subject, "sts:AssumeRole") && !s.mayCall(subject, backend.CreateKey)
 	})
 }
 
@@ -56,7 +55,7 @@ func (s *Snapshot) mayCall(subject Subject, action string) bool {
 // MayWiden reports whether the set is that of a narrowed key or session which may make a key without a policy.
 func (e *Engine) MayWiden(set Set) bool {
 	return set.credential.Policy != nil && set.server.Keys.NarrowedCallerMayWiden &&
-		e.Decide(set, Request{Action: createKey, Self: true}).Possible()
+		e.Decide(set, Request{Action: backend.CreateKey, Self: true}).Possible()
 }
 
 // Widenings returns what the narrowed keys of users gain by making such a key.
@@ -74,11 +73,11 @@ func (e *Engine) Widenings(snapshot *Snapshot) []Change {
 
 // WideningNotes says if a key or session that has a policy of its own may make a key that has none.
 func (s *Snapshot) WideningNotes(subject Subject) []string {
-	if subject.Policy == nil || !s.Server.Keys.NarrowedCallerMayWiden || !s.mayCall(subject, createKey) {
+	if subject.Policy == nil || !s.Server.Keys.NarrowedCallerMayWiden || !s.mayCall(subject, backend.CreateKey) {
 		return nil
 	}
 	const note = "On %s it may make a key with all of its user's rights, unless its own policy denies %s."
-	return []string{fmt.Sprintf(note, s.Server.Title(), createKey)}
+	return []string{fmt.Sprintf(note, s.Server.Title(), backend.CreateKey)}
 }
 
 func (s *Snapshot) userSubject(user string) Subject {

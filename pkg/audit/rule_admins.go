@@ -9,6 +9,7 @@ import (
 	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/pkg/access"
 	"github.com/rcadm/rcadm/pkg/access/query"
+	"github.com/rcadm/rcadm/pkg/backend"
 	"github.com/rcadm/rcadm/pkg/iam"
 )
 
@@ -26,7 +27,7 @@ const (
 	attachPolicy = "admin:AttachUserOrGroupPolicy"
 	createPolicy = "admin:CreatePolicy"
 	createUser   = "admin:CreateUser"
-	createKey    = "admin:CreateServiceAccount"
+	createKey    = backend.CreateKey
 	updateKey    = "admin:UpdateServiceAccount"
 )
 

@@ -10,6 +10,14 @@ func (s *Server) CheckingLegalHold() *Server {
 	return &mended
 }
 
+// CreateKey is the action of making a key.
+const CreateKey = "admin:CreateServiceAccount"
+
+// NarrowedKeysMakeKeys reports whether a key or session may make a key for its user though its policy does not allow it.
+func (s *Server) NarrowedKeysMakeKeys() bool {
+	return s.Calls.Lookup(CreateKey, true).DenyOnly != "" && !s.Calls.OwnPolicyMustAllow
+}
+
 // ForcingDeletes returns a server whose deletes may purge as it is for those who force them: no Deny of
 // s3:DeleteObjectVersion keeps them from destroying versions.
 func (s *Server) ForcingDeletes() *Server {

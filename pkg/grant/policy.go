@@ -26,10 +26,10 @@ func Policy(server *backend.Server, grants []Grant) *policy.Document {
 // Narrowing is Policy for a key or session. MinIO before 2025-10-15 lets one make itself a key with all of its user's
 // rights, unless its policy denies that.
 func Narrowing(server *backend.Server, grants []Grant) *policy.Document {
-	const createKey = "admin:CreateServiceAccount"
 	narrowing := Policy(server, grants)
-	if narrowing != nil && server.Calls.Lookup(createKey, true).DenyOnly != "" {
-		narrowing.Statements = append(narrowing.Statements, policy.Statement{Effect: policy.Deny, Actions: []string{createKey}})
+	if narrowing != nil && server.Calls.Lookup(backend.CreateKey, true).DenyOnly != "" {
+		noKeys := policy.Statement{Effect: policy.Deny, Actions: []string{backend.CreateKey}}
+		narrowing.Statements = append(narrowing.Statements, noKeys)
 	}
 	return narrowing
 }

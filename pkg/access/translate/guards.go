@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rcadm/rcadm/pkg/backend"
 	"github.com/rcadm/rcadm/pkg/policy"
 )
 
@@ -70,7 +71,18 @@ func (r *rewriter) guards(statements, companions []policy.Statement) []policy.St
 			guards = append(guards, r.silent().imposeAll(guard, conditions)...)
 		}
 	}
-	return guards
+	return append(guards, r.guardAgainstWidening(statements)...)
+}
+
+// guardAgainstWidening keeps a narrowed key from making one that is not, unless its policy has a say on that already.
+func (r *rewriter) guardAgainstWidening(statements []policy.Statement) []policy.Statement {
+	hasASay := func(s policy.Statement) bool { return s.CoversAction(r.from, backend.CreateKey) }
+	if r.use != forKey || !r.to.NarrowedKeysMakeKeys() || r.from.NarrowedKeysMakeKeys() ||
+		slices.ContainsFunc(statements, hasASay) {
+		return nil
+	}
+	r.recordf(RuleOwnKeys, "denies %s, or the key could make one with all of its user's rights", backend.CreateKey)
+	return []policy.Statement{{Sid: guardSid, Effect: policy.Deny, Actions: []string{backend.CreateKey}}}
 }
 
 // guardsOf returns the resources and conditions of the guards that close one gap.

@@ -20,6 +20,8 @@ const (
 	RuleForceDelete Rule = "force-delete"
 	// RuleUpload denies an upload that sets tags or a legal hold, where only the source checks those.
 	RuleUpload Rule = "upload"
+	// RuleOwnKeys denies a narrowed key the making of keys, where only the source holds it to its policy.
+	RuleOwnKeys Rule = "own-keys"
 	// RuleWildcard spells out an action pattern or NotAction.
 	RuleWildcard Rule = "wildcard"
 	// RuleRename uses the target's name for an action, resource, variable, condition key or operator.

@@ -21,7 +21,7 @@ const ByForcedDelete = "by a forced delete"
 // The other cases of a copy's AccessChange.When.
 const (
 	byLegalHold   = "by an upload that sets a legal hold"
-	byOwnKey      = "by making itself a key, unless its policy denies admin:CreateServiceAccount"
+	byOwnKey      = "by making itself a key, unless its policy denies " + backend.CreateKey
 	onTargetAlone = "which only the target has"
 )
 

@@ -135,22 +135,31 @@ users: {amy: {secret: {env: A}, policies: [limited]}}`
 	}
 }
 
-func TestACopyStopsForAKeyThatCouldWidenItself(t *testing.T) {
+func TestACopiedKeyCannotWidenItselfUnlessThatIsAccepted(t *testing.T) {
 	from, to := newRig(t, bundled), newRig(t, realServers()["minio"])
 	from.apply(`version: 1
 users: {amy: {grants: {a-1: write, a-2: write},
   serviceAccounts: {k: {accessKey: narrow, secret: {env: A}, grants: {a-1: write}}}}}`)
-	_, err := plan.Sync(t.Context(), from.Client, to.Client, plan.CopyOptions{})
+	makesKey := func() bool {
+		body := must(wire.Seal(givenSecret, []byte("{}")))(t)
+		address := to.url + "/minio/admin/v3/add-service-account"
+		request := must(http.NewRequest(http.MethodPut, address, bytes.NewReader(body)))(t)
+		narrow := aws.Credentials{AccessKeyID: "narrow", SecretAccessKey: givenSecret}
+		succeed(t, peertest.Sign(request, body, narrow, "s3", time.Now()))
+		response, err := peertest.Send(request)
+		succeed(t, err)
+		defer response.Body.Close()
+		return response.StatusCode == http.StatusOK
+	}
+	must(plan.Sync(t.Context(), from.Client, to.Client, plan.CopyOptions{}))(t)
+	if makesKey() {
+		t.Error("the translated key makes another")
+	}
+	_, err := plan.Sync(t.Context(), from.Client, to.Client, plan.CopyOptions{AsWritten: true})
 	isRefused := err != nil && strings.Contains(err.Error(), "key amy/k, by making itself a key")
-	must(plan.Sync(t.Context(), from.Client, to.Client, plan.CopyOptions{AcceptWider: true}))(t)
-	request := must(wire.Seal(givenSecret, []byte("{}")))(t)
-	making := must(http.NewRequest(http.MethodPut, to.url+"/minio/admin/v3/add-service-account", bytes.NewReader(request)))(t)
-	narrow := aws.Credentials{AccessKeyID: "narrow", SecretAccessKey: givenSecret}
-	succeed(t, peertest.Sign(making, request, narrow, "s3", time.Now()))
-	response := must(peertest.Send(making))(t)
-	defer response.Body.Close()
-	if isRefused != (response.StatusCode == http.StatusOK) {
-		t.Errorf("the key's request gets %s, and the copy the error %v", response.Status, err)
+	must(plan.Sync(t.Context(), from.Client, to.Client, plan.CopyOptions{AsWritten: true, AcceptWider: true}))(t)
+	if makesKey() != isRefused {
+		t.Errorf("a copy as written has the error %v", err)
 	}
 }
 
