@@ -2,8 +2,10 @@ package grant
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/rcadm/rcadm/pkg/backend"
+	"github.com/rcadm/rcadm/pkg/policy"
 )
 
 // Caveats says, in sentences, what the grants let their holder do with old versions on this server, which has no way
@@ -35,6 +37,18 @@ func PrefixCaveats(server *backend.Server, grants []Grant) []string {
 		caveats = append(caveats, fmt.Sprintf(caveat, server.Title(), effect.Does))
 	}
 	return caveats
+}
+
+// NarrowingCaveats says if a key is not held to a policy that somebody wrote for it, as it would be to a Narrowing.
+func NarrowingCaveats(server *backend.Server, narrowing *policy.Document) []string {
+	hasASay := func(statement policy.Statement) bool { return statement.CoversAction(server, backend.CreateKey) }
+	if narrowing == nil || slices.ContainsFunc(narrowing.Statements, hasASay) ||
+		!slices.ContainsFunc(server.Candidates(), (*backend.Server).NarrowedKeysMakeKeys) {
+		return nil
+	}
+	const caveat = "On early releases of %s, which this may be, the key can make one with all of its user's rights. " +
+		"Deny %s in its policy."
+	return []string{fmt.Sprintf(caveat, server.Title(), backend.CreateKey)}
 }
 
 func (b builder) caveats() []string {

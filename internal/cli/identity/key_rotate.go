@@ -102,6 +102,7 @@ func rotateKey(ctx context.Context, env *kit.Env, admin *client.Client, options 
 	}
 	oldEnds, err := admin.RotateServiceAccount(ctx, options.oldKey, rotation)
 	if err == nil {
+		warnOfWidening(ctx, env.UI, admin, document)
 		showRetirement(env, options.oldKey, oldEnds)
 	}
 	return err

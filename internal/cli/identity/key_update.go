@@ -75,6 +75,7 @@ func updateKey(ctx context.Context, env *kit.Env, admin *client.Client, options 
 	if err != nil {
 		return err
 	}
+	warnOfWidening(ctx, env.UI, admin, update.Policy)
 	lifetime, _ := renewal.Lifetime(key.Description)
 	if options.expiry != nil && lifetime > 0 {
 		env.UI.Note("Unless it is given --expiry, onboard lets this key and its renewals live for at most %s.",
