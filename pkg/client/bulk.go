@@ -82,10 +82,7 @@ func (w Writer) RemoveUsers(ctx context.Context, names []string) error {
 	if server.Sessions.SurviveUserRemoval {
 		sessions, err = c.Sessions(ctx, "")
 	}
-	hasSessions := map[string]bool{}
-	for _, session := range sessions {
-		hasSessions[session.ParentUser] = true
-	}
+	hasSessions := usersOfSessions(sessions)
 	unlisted := err != nil
 	return forEach(ctx, names, func(ctx context.Context, _ int, name string) (err error) {
 		if !server.Sessions.SurviveUserRemoval || unlisted || hasSessions[name] {

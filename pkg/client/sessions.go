@@ -122,6 +122,14 @@ func (c *Client) sessionOwners(ctx context.Context, query url.Values) (map[strin
 	return decode[map[string]wire.UserKeys](c, wire.ListAccessKeys.Path, reply)
 }
 
+func usersOfSessions(sessions []Session) map[string]bool {
+	users := map[string]bool{}
+	for _, session := range sessions {
+		users[session.ParentUser] = true
+	}
+	return users
+}
+
 func (c *Client) isDisabled(ctx context.Context, name string) bool {
 	user, err := c.User(ctx, name)
 	return err == nil && user.Status != iam.Enabled

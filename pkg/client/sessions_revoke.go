@@ -212,9 +212,9 @@ func (c *Client) lacksRevokeRoute(ctx context.Context) bool {
 	return err == nil && server.Certainty == backend.Known && server.Sessions.RevokesByImport
 }
 
-// prepareToEndLeftovers belongs beside the first read of a call that will end the sessions which outlive their user.
+// PrepareToEndLeftovers belongs beside the first read of a call that will end the sessions which outlive their user.
 // The revocation goes beside other requests, so it needs a connection of its own, which a read of the version opens.
-func (c *Client) prepareToEndLeftovers(ctx context.Context) {
+func (c *Client) PrepareToEndLeftovers(ctx context.Context) {
 	if c.lackedRevokeRoute() {
 		c.lacksRevokeRoute(ctx)
 	} else if server := c.likelyTraits(); server != nil && server.Sessions.SurviveUserRemoval {

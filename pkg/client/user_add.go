@@ -98,6 +98,28 @@ func (c *Client) AddUser(ctx context.Context, wanted NewUser) (AddedUser, error)
 	return added, sessionsErr
 }
 
+// EndLeftoverSessions is for a caller who has just made these users by a Writer. It ends the sessions that earlier
+// users of their names left behind, where the server would revive those. One listing serves any number of them.
+func (w Writer) EndLeftoverSessions(ctx context.Context, newUsers []iam.User) error {
+	if len(newUsers) == 0 {
+		return nil
+	}
+	c := w.client
+	server, err := c.traits(ctx)
+	if err != nil || !server.Sessions.SurviveUserRemoval {
+		return err
+	}
+	if len(newUsers) > 1 {
+		if sessions, err := c.Sessions(ctx, ""); err == nil {
+			owners := usersOfSessions(sessions)
+			newUsers = slices.DeleteFunc(slices.Clone(newUsers), func(user iam.User) bool { return !owners[user.Name] })
+		}
+	}
+	return forEach(ctx, newUsers, func(ctx context.Context, _ int, user iam.User) error {
+		return c.endLeftoverSessions(ctx, server, user)
+	})
+}
+
 // endLeftoverSessions is for MinIO, which hands a new user the sessions of one that another client removed, and shows
 // them only once the name is in use again. A caller who may not see sessions is not held up.
 func (c *Client) endLeftoverSessions(ctx context.Context, server *backend.Server, newUser iam.User) error {
@@ -178,7 +200,7 @@ func (c *Client) prepareUser(ctx context.Context, wanted NewUser) (user iam.User
 			return err
 		},
 		func() error { return c.checkDisplacesNoSession(ctx, wanted.Name) },
-		func() error { c.prepareToEndLeftovers(ctx); return nil },
+		func() error { c.PrepareToEndLeftovers(ctx); return nil },
 		func() error { return c.checkPoliciesExist(ctx, wanted.Policies) },
 		func() error {
 			return forEach(ctx, wanted.Groups, func(ctx context.Context, _ int, name string) error {

@@ -151,7 +151,7 @@ func (c *Client) lookBeforeRemoving(ctx context.Context, name string) (user iam.
 	ctx, end := c.BeginReads(ctx)
 	defer end()
 	var lookups sync.WaitGroup
-	lookups.Go(func() { c.prepareToEndLeftovers(ctx) })
+	lookups.Go(func() { c.PrepareToEndLeftovers(ctx) })
 	if c.lackedRevokeRoute() {
 		lookups.Go(func() {
 			listed, err := c.Sessions(ctx, name)

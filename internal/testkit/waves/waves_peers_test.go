@@ -49,8 +49,8 @@ func TestWavesOnMinIOForACallerWhoMayNotImport(t *testing.T) {
 	s.run(t, "policy create operator @operator.json")
 	s.run(t, "user add operator throwaway-secret --policy operator")
 	s.accessKey, s.secretKey = "operator", "throwaway-secret"
-	// The user, its attachment and its key come in turn.
-	s.checkWaves(t, "onboard shop --grant rw:shop -o dotenv --out @shop.env", 6)
+	// The user, the end of any sessions left under its name, its attachment and its key come in turn.
+	s.checkWaves(t, "onboard shop --grant rw:shop -o dotenv --out @shop.env", 7)
 }
 
 // A line that is repeated shows the question when it is new, and when it is asked again.

@@ -15,12 +15,12 @@ import (
 
 // makeApplication takes the first steps of a run of Onboard whose user is new, and removes them from the schedule.
 // The look for the user goes beside its buckets and policy. Then one import makes the user, its key and
-// its attachment, if the caller may import.
-func (r *run) makeApplication(ctx context.Context, steps *schedule) error {
+// its attachment, if the caller may import, and so finishes the run.
+func (r *run) makeApplication(ctx context.Context, steps *schedule) (isDone bool, _ error) {
 	first := steps.phases[phaseCreateUnused]
 	at := slices.IndexFunc(first, func(do step) bool { return do.operation == opPutUser })
 	if !r.isOnboarding || at < 0 {
-		return nil
+		return false, nil
 	}
 	user := first[at]
 	steps.phases[phaseCreateUnused] = []step{user}
@@ -30,19 +30,26 @@ func (r *run) makeApplication(ctx context.Context, steps *schedule) error {
 		func() error { return r.runPhase(ctx, slices.Delete(first, at, at+1)) },
 		func() error { return r.checkUserIsMissing(ctx, user.name) },
 		func() error { mayImport = r.mayImportAtOnce(ctx, rest); return nil },
+		func() error { r.current.admin.PrepareToEndLeftovers(ctx); return nil },
 	)
 	if err = cmp.Or(err, ctx.Err()); err != nil || !mayImport {
-		return err
+		return false, err
 	}
 	r.imports.permitted = true
 	if err = r.runBatch(ctx, rest); isRefusal(err) {
 		// The user comes first, so no key was made. The steps' own routes say better what is wrong.
 		r.imports.permitted = false
 		clear(r.sentSecrets)
-		return nil
+		return false, nil
 	}
-	clear(steps.phases[:])
-	return err
+	if err != nil {
+		_ = r.endLeftoverSessions(ctx) // The user may have been made. The first failure is the one to report.
+		return true, err
+	}
+	return true, parallel.All(
+		func() error { return r.settleGeneratedSecrets(ctx) },
+		func() error { return r.endLeftoverSessions(ctx) },
+	)
 }
 
 func (r *run) checkUserIsMissing(ctx context.Context, name string) error {

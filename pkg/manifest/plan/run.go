@@ -33,6 +33,8 @@ type run struct {
 	// sentSecrets holds each delivery whose secret went out, and says whether it is known to have arrived.
 	sentSecrets map[*delivery]bool
 	suspended   map[string]bool
+	// newUsers are those that the run has made, or may have.
+	newUsers []iam.User
 	// mayHaveWritten is false for as long as it is certain that nothing has changed.
 	mayHaveWritten bool
 }
@@ -85,11 +87,15 @@ func (r *run) runPhases(ctx context.Context) error {
 	if err := r.deliverExistingSecrets(ctx); err != nil {
 		return err
 	}
-	if err := r.makeApplication(ctx, steps); err != nil {
+	if isDone, err := r.makeApplication(ctx, steps); isDone || err != nil {
 		return err
 	}
 	for at, phaseSteps := range steps.phases {
 		err := r.runPhase(ctx, phaseSteps)
+		if phase(at) == phaseCreateUnused {
+			// This follows a failure too, since the next run will not know which users are new.
+			err = cmp.Or(err, r.endLeftoverSessions(ctx))
+		}
 		if phase(at) == phaseChangeCredentialsLate {
 			// The keys that were made must reach their files even if a later one failed.
 			err = cmp.Or(err, r.settleGeneratedSecrets(ctx))
@@ -99,6 +105,11 @@ func (r *run) runPhases(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// endLeftoverSessions keeps the sessions of a user that another tool removed from getting the rights of a new one.
+func (r *run) endLeftoverSessions(ctx context.Context) error {
+	return r.current.admin.Writer().EndLeftoverSessions(context.WithoutCancel(ctx), r.newUsers)
 }
 
 func (r *run) runPhase(ctx context.Context, steps []step) error {
@@ -176,6 +187,10 @@ func (r *run) recordReply(batch []step, err error) []*delivery {
 		if credential != nil && sent.operation.sendsSecret() {
 			r.sentSecrets[credential] = err == nil
 			deliveries = append(deliveries, credential)
+		}
+		_, existed := r.current.Users[sent.name]
+		if sent.operation == opPutUser && !existed && (err == nil || errors.Is(err, iam.ErrUnreachable)) {
+			r.newUsers = append(r.newUsers, iam.User{Name: sent.name, Status: sent.status})
 		}
 		if err == nil && sent.operation.kind() == KindGroup && blocksMembers(sent.name) {
 			for _, user := range sent.names {

@@ -1,0 +1,63 @@
+//go:build peers
+
+package plan_test
+
+import (
+	"fmt"
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+
+	"github.com/rcadm/rcadm/internal/testkit/peertest"
+	"github.com/rcadm/rcadm/pkg/client"
+	"github.com/rcadm/rcadm/pkg/manifest/plan"
+	"github.com/rcadm/rcadm/pkg/sts"
+)
+
+// leaveSession gives a user a session, and removes the user as mc does, which on MinIO leaves the session behind.
+func (r *rig) leaveSession(user string) aws.Credentials {
+	must(r.AddUser(r.Context(), client.NewUser{Name: user, SecretKey: givenSecret, Policies: []string{"readwrite"}}))(r)
+	own := client.Config{Endpoint: r.url, Credentials: credentials.NewStaticCredentialsProvider(user, givenSecret, "")}
+	session := must(sts.AssumeRole{Server: own}.Retrieve(r.Context()))(r)
+	if !r.serves(session, http.MethodPut, "books/x") {
+		r.Fatalf("the session of %s does not work", user)
+	}
+	removal := must(http.NewRequest(http.MethodDelete, r.url+"/minio/admin/v3/remove-user?accessKey="+user, nil))(r)
+	root := aws.Credentials{AccessKeyID: peertest.RootUser, SecretAccessKey: peertest.RootPassword}
+	succeed(r, peertest.Sign(removal, nil, root, "s3", time.Now()))
+	response, err := peertest.Send(removal)
+	succeed(r, err)
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		r.Fatalf("removing %s: %s", user, response.Status)
+	}
+	return session
+}
+
+func TestNoRunRevivesTheSessionsOfARemovedUser(t *testing.T) {
+	const text = "version: 1\nusers: {%s: {grants: {books: write}, status: %s}, %s}"
+	for kind, start := range realServers() {
+		r, source := newRig(t, start), newRig(t, bundled)
+		r.apply("version: 1\nbuckets: {books: {}}")
+		source.apply(fmt.Sprintf(text, "copied", "enabled", ""))
+		for user, reuseName := range map[string]func(){
+			"invoices": func() { r.onboard(r.application("app.env", "rw:books")) },
+			"alone":    func() { r.apply(fmt.Sprintf(text, "alone", "enabled", "")) },
+			"in-bulk":  func() { r.apply(fmt.Sprintf(text, "in-bulk", "enabled", "other: {}")) },
+			"disabled": func() {
+				r.apply(fmt.Sprintf(text, "disabled", "disabled", "another: {}"))
+				r.apply(fmt.Sprintf(text, "disabled", "enabled", ""))
+			},
+			"copied": func() { must(plan.Sync(t.Context(), source.Client, r.Client, plan.CopyOptions{AcceptWider: true}))(t) },
+		} {
+			session := r.leaveSession(user)
+			reuseName()
+			if r.serves(session, http.MethodPut, "books/x") {
+				t.Errorf("on %s, the old session of %s has the new user's rights", kind, user)
+			}
+		}
+	}
+}
