@@ -102,6 +102,10 @@ func (c *Client) s3Failure(call s3Call, credentials aws.Credentials, reply trans
 	if call.bucket != "" {
 		action += " on the bucket " + call.bucket
 	}
+	if call.method == http.MethodGet && reply.ErrorCode() == "InvalidBucketName" {
+		// A server lists any folder of its drives, and serves nobody one that is not named as a bucket.
+		failure.Code = iam.NoSuchBucket
+	}
 	switch failure.Code {
 	case iam.NoSuchBucket:
 		return iam.Errorf(failure.Code, "there is no bucket %q", call.bucket).

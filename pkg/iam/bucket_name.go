@@ -9,7 +9,7 @@ const (
 )
 
 // CheckExistingBucketName says whether a bucket of this name can exist.
-// Early servers also made buckets with capitals, underscores and colons, and today's still serve them.
+// Early servers also made buckets with capitals, underscores and colons, and today's still list them.
 func CheckExistingBucketName(name string) error {
 	isAlphanumeric := func(r rune) bool { return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' }
 	isForeign := func(r rune) bool { return !isAlphanumeric(r) && !strings.ContainsRune(".-_:", r) }
