@@ -2,9 +2,6 @@ package backend
 
 // ApplyTraits is what a run of many changes must know, to choose their order and routes.
 type ApplyTraits struct {
-	// KeepsOrphanAttachments means that policies can stay attached to a name that has no user,
-	// and that a new user of that name gets them.
-	KeepsOrphanAttachments bool
 	// EditsGroupsWithoutLock means that of two changes made to one group at once, one can undo the other.
 	// Removing a user changes its groups too.
 	EditsGroupsWithoutLock bool

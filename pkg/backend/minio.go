@@ -10,7 +10,6 @@ func minio() history {
 			Evaluation: minioEvaluation(),
 			Validation: minioValidation(),
 			Calls:      minioCalls(),
-			Apply:      ApplyTraits{KeepsOrphanAttachments: true},
 			Builtins:   commonBuiltins(readActions),
 
 			BucketPolicies: minioBucketPolicies(),

@@ -7,7 +7,7 @@ type UserTraits struct {
 	HidesDisabled bool
 	// AttachesWithoutLock means that of two attachments made at once, one can undo the other.
 	AttachesWithoutLock bool
-	// AttachesOnlyToUsers means that no policy can wait under a name that has no user, for a new user to get.
+	// AttachesOnlyToUsers means that no policy can wait under a name that has no user or group, for a new one to get.
 	AttachesOnlyToUsers bool
 	// MayTakeSessionName means that a user may be added under a live session's access key, which then stops working.
 	MayTakeSessionName bool

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/url"
 	"slices"
 
@@ -114,6 +115,10 @@ func (c *Client) AddGroup(
 	}
 	if err := c.Writer().PutMembers(ctx, name, members); err != nil {
 		return iam.Group{}, false, err
+	}
+	if err := c.dropLeftoverPolicies(ctx, Holder{Group: name}); err != nil {
+		const fault = "the group %q was saved, but may have policies that were left under its name: %w"
+		return iam.Group{}, true, fmt.Errorf(fault, name, err)
 	}
 	return iam.Group{Name: name, Status: iam.Enabled, Members: iam.NameSet(members), Policies: []string{}}, true, nil
 }

@@ -258,12 +258,12 @@ func (c *Client) attachAndJoin(ctx context.Context, added *AddedUser, wanted New
 	return err
 }
 
-// dropLeftoverPolicies is for the real servers, which can hold an attachment for a name that has no user,
-// and would hand it to the new user.
-func (c *Client) dropLeftoverPolicies(ctx context.Context, newUser Holder) error {
+// dropLeftoverPolicies is for the real servers, which can hold an attachment for a name that has no user or
+// group, and would hand it to a new one.
+func (c *Client) dropLeftoverPolicies(ctx context.Context, created Holder) error {
 	server, err := c.traits(ctx)
 	if err == nil && !server.Users.AttachesOnlyToUsers {
-		_, err = c.SetPolicies(ctx, newUser)
+		_, err = c.SetPolicies(ctx, created)
 	}
 	return err
 }

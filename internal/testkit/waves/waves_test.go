@@ -105,7 +105,7 @@ func changes() []command {
 		{"user add dave throwaway-secret --policy ledger", everywhere(3)},
 		{"user disable dave", everywhere(2)},
 		{"user enable dave", everywhere(2)},
-		{"group add crew carol", everywhere(2)},
+		{"group add crew carol", counts{2, 3, 3}}, // As is a new group, for the same reason.
 		{"group add-members crew dave", everywhere(2)},
 		{"group remove-members crew dave carol", everywhere(2)},
 		{"group disable crew", everywhere(2)},

@@ -95,7 +95,7 @@ func (s *schedule) orderGroup(name string) {
 	if after.Status != cmp.Or(before.Status, iam.Enabled) {
 		s.add(statusPhase(after.Status), step{operation: opSetGroupStatus, name: name, status: after.Status})
 	}
-	if !slices.Equal(before.Policies, after.Policies) {
+	if s.mayInheritPolicies(existed) || !slices.Equal(before.Policies, after.Policies) {
 		at := s.setPoliciesPhase(before.Policies, after.Policies, phaseSetGroupPolicies)
 		s.changingGroups[name] = true
 		s.groupPolicyPhase[name] = at

@@ -59,9 +59,14 @@ func testOnboard(t *testing.T, start starter) {
 	}
 	first := r.onboard(app)
 	r.intercept = nil
-	for _, slow := range []string{"export-iam", "list-users", "list-access-keys-bulk"} {
-		if slices.Contains(r.requests, slow) {
-			t.Errorf("onboarding a new application called %s", slow)
+	requests := slices.Clone(r.requests)
+	for slow, isNeeded := range map[string]bool{
+		"export-iam": false, "list-users": false,
+		// Without a route to revoke, only this shows the sessions that an earlier user of the name has left.
+		"list-access-keys-bulk": must(r.Server(t.Context()))(t).Sessions.RevokesByImport,
+	} {
+		if slices.Contains(requests, slow) != isNeeded {
+			t.Errorf("whether onboarding a new application called %s: %t", slow, !isNeeded)
 		}
 	}
 	key := r.savedKey("app.env")

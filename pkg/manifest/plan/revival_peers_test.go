@@ -13,6 +13,7 @@ import (
 
 	"github.com/rcadm/rcadm/internal/testkit/peertest"
 	"github.com/rcadm/rcadm/pkg/client"
+	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/manifest/plan"
 	"github.com/rcadm/rcadm/pkg/sts"
 )
@@ -57,6 +58,41 @@ func TestNoRunRevivesTheSessionsOfARemovedUser(t *testing.T) {
 			reuseName()
 			if r.serves(session, http.MethodPut, "books/x") {
 				t.Errorf("on %s, the old session of %s has the new user's rights", kind, user)
+			}
+		}
+	}
+}
+
+// An import leaves such attachments, if its zip lacks their holders.
+func TestNoNewUserOrGroupGetsThePoliciesThatWereLeftUnderItsName(t *testing.T) {
+	for kind, start := range realServers() {
+		r := newRig(t, start)
+		r.apply("version: 1\nbuckets: {books: {}}")
+		for _, status := range []iam.Status{iam.Enabled, iam.Disabled} {
+			name, leftover := "made-"+string(status), iam.NewState()
+			leftover.Users[name] = iam.User{Name: name, Policies: []string{"readwrite"}}
+			succeed(t, r.Writer().Import(t.Context(), leftover, false))
+			r.apply(fmt.Sprintf("version: 1\nusers: {%s: {secret: {env: A}, status: %s}}", name, status))
+			_, _, err := r.SetUserStatus(t.Context(), name, iam.Enabled)
+			succeed(t, err)
+			if r.serves(aws.Credentials{AccessKeyID: name, SecretAccessKey: givenSecret}, http.MethodPut, "books/x") {
+				t.Errorf("on %s, the user %s has a policy that its manifest does not give", kind, name)
+			}
+		}
+		member := aws.Credentials{AccessKeyID: "made-enabled", SecretAccessKey: givenSecret}
+		for group, create := range map[string]func(){
+			"applied": func() { r.apply("version: 1\ngroups: {applied: {}}\nusers: {made-enabled: {groups: [applied]}}") },
+			"added": func() {
+				_, _, err := r.AddGroup(t.Context(), "added", member.AccessKeyID)
+				succeed(t, err)
+			},
+		} {
+			leftover := iam.NewState()
+			leftover.Groups[group] = iam.Group{Name: group, Policies: []string{"readwrite"}}
+			succeed(t, r.Writer().Import(t.Context(), leftover, false))
+			create()
+			if r.serves(member, http.MethodPut, "books/x") {
+				t.Errorf("on %s, the new group %s has a policy", kind, group)
 			}
 		}
 	}

@@ -119,9 +119,7 @@ func (s *schedule) orderUser(name string, keys keyWork) {
 		before = iam.User{Name: name, Status: after.Status}
 		s.add(phaseCreateUnused, step{operation: opPutUser, name: name, status: after.Status})
 	}
-	// A new user must not inherit policies that were left attached to its name, so its list is set even if empty.
-	mayInherit := !existed && s.server.Apply.KeepsOrphanAttachments && after.Status == iam.Enabled
-	setsPolicies := mayInherit || !slices.Equal(before.Policies, after.Policies)
+	setsPolicies := s.mayInheritPolicies(existed) || !slices.Equal(before.Policies, after.Policies)
 	if setsPolicies {
 		at := s.setPoliciesPhase(before.Policies, after.Policies, phaseSetUserPolicies)
 		s.add(at, step{operation: opSetUserPolicies, name: name, names: after.Policies})
@@ -166,6 +164,12 @@ func (s *schedule) orderUser(name string, keys keyWork) {
 		s.add(credentialPhase, step{operation: opPutUser, name: name, status: status})
 	}
 	s.orderUserStatus(before, after, enabledToEdit)
+}
+
+// mayInheritPolicies reports whether a user or group could get policies that were left attached to its name.
+// Its list is then set even if it is empty.
+func (s *schedule) mayInheritPolicies(existed bool) bool {
+	return !existed && !s.server.Users.AttachesOnlyToUsers
 }
 
 func (s *schedule) orderMemberships(before, after iam.User) {
