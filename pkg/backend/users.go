@@ -3,7 +3,7 @@ package backend
 // UserTraits is how a server treats users, groups and the policies attached to them.
 type UserTraits struct {
 	// HidesDisabled means that the routes which attach policies or list sessions take a disabled user or group
-	// for a missing one.
+	// for a missing one, and that a disabled group is described without its policies.
 	HidesDisabled bool
 	// AttachesWithoutLock means that of two attachments made at once, one can undo the other.
 	AttachesWithoutLock bool

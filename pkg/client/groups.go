@@ -51,7 +51,12 @@ func (c *Client) describedGroup(ctx context.Context, name string) (iam.Group, er
 }
 
 // policiesOfDisabledGroup takes a second look, since MinIO describes a disabled group as having none.
+// RustFS needs no such look, and would call this group missing if any other were removed during it.
 func (c *Client) policiesOfDisabledGroup(ctx context.Context, name string) ([]string, error) {
+	server, err := c.traits(ctx)
+	if err != nil || !server.Users.HidesDisabled {
+		return []string{}, err
+	}
 	entities, err := get(ctx, c, wire.PolicyEntities, url.Values{"group": {name}})
 	for _, mapping := range entities.GroupMappings {
 		if mapping.Group == name {
@@ -224,7 +229,7 @@ func (c *Client) SetGroupStatus(
 	}
 	ctx, end := c.BeginReads(ctx)
 	defer end()
-	if status == iam.Enabled {
+	if likely := c.likelyTraits(); status == iam.Enabled && (likely == nil || likely.Users.HidesDisabled) {
 		// The group is probably disabled, and so will need the second look of policiesOfDisabledGroup.
 		c.readEarly(ctx, wire.Route(wire.PolicyEntities), url.Values{"group": {name}})
 	}
