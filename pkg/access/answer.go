@@ -2,7 +2,6 @@ package access
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/rcadm/rcadm/pkg/backend"
@@ -143,7 +142,9 @@ func (s *Snapshot) answer(subject Subject, question request) Answer {
 			"of the name or of a folder above it, which needs only s3:DeleteObject there.")
 	}
 	if !result.Allowed {
-		answer.Notes = slices.Concat(answer.Notes, s.noteOnSideEffect(subject, question), s.noteOnEscape(subject, question))
+		answer.Notes = append(answer.Notes, s.noteOnSideEffect(subject, question)...)
+		answer.Notes = append(answer.Notes, s.noteOnEscape(subject, question)...)
+		answer.Notes = append(answer.Notes, s.noteOnWidening(subject, question)...)
 	}
 	if keys := s.keysInTheWay(subject, question, result); len(keys) > 0 {
 		if answer.Verdict == Denied {

@@ -11,8 +11,7 @@ import (
 	"github.com/rcadm/rcadm/pkg/policy"
 )
 
-// This file finds who gets further by making another credential. On RustFS a bucket's Deny that names a user binds only
-// the user's own access key, and on early MinIO a narrowed key can make one that is not narrowed.
+// On RustFS a bucket's Deny that names a user binds only the user's own access key, so a session escapes it.
 
 // InASession is the case in which a user gets past a bucket's Deny that names it.
 const InASession = "in a session"
@@ -41,8 +40,8 @@ func (s *Snapshot) escapingUsers() []string {
 		names := func(statement policy.Statement) bool {
 			return statement.CoversPrincipal(s.Server, &policy.Principal{AccessKey: user})
 		}
-		subject := s.userSubject(user)
-		return !slices.ContainsFunc(naming, names) || !s.mayCall(subject, "sts:AssumeRole") && !s.mayCall(subject, backend.CreateKey)
+		mayCall := func(action string) bool { return s.mayCall(s.userSubject(user), action) }
+		return !slices.ContainsFunc(naming, names) || !mayCall("sts:AssumeRole") && !mayCall(backend.CreateKey)
 	})
 }
 
@@ -50,34 +49,6 @@ func (s *Snapshot) escapingUsers() []string {
 func (s *Snapshot) mayCall(subject Subject, action string) bool {
 	asked, err := Question{Action: action, Self: hasSelfService(s.Server, action)}.parse(s.Server, false)
 	return err != nil || s.decide(subject, asked).Possible()
-}
-
-// MayWiden reports whether the set is that of a narrowed key or session which may make a key without a policy.
-func (e *Engine) MayWiden(set Set) bool {
-	return set.credential.Policy != nil && set.server.Keys.NarrowedCallerMayWiden &&
-		e.Decide(set, Request{Action: backend.CreateKey, Self: true}).Possible()
-}
-
-// Widenings returns what the narrowed keys of users gain by making such a key.
-func (e *Engine) Widenings(snapshot *Snapshot) []Change {
-	narrowed, whole := map[Identity]Set{}, map[Identity]Set{}
-	for id, key := range snapshot.State.ServiceAccounts {
-		subject := snapshot.keySubject(id, key)
-		_, hasUser := snapshot.State.Users[key.ParentUser]
-		if set := snapshot.SetOf(subject); hasUser && e.MayWiden(set) {
-			narrowed[subject.Identity()], whole[subject.Identity()] = set, snapshot.SetOf(snapshot.userSubject(key.ParentUser))
-		}
-	}
-	return gainsBeyondOwnAccount(e.CompareAll(narrowed, whole))
-}
-
-// WideningNotes says if a key or session that has a policy of its own may make a key that has none.
-func (s *Snapshot) WideningNotes(subject Subject) []string {
-	if subject.Policy == nil || !s.Server.Keys.NarrowedCallerMayWiden || !s.mayCall(subject, backend.CreateKey) {
-		return nil
-	}
-	const note = "On %s it may make a key with all of its user's rights, unless its own policy denies %s."
-	return []string{fmt.Sprintf(note, s.Server.Title(), backend.CreateKey)}
 }
 
 func (s *Snapshot) userSubject(user string) Subject {
@@ -117,14 +88,16 @@ func (e *Engine) NewEscapes(before, after *Snapshot) []Change {
 	if len(users) == 0 {
 		return nil
 	}
-	return gainsBeyondOwnAccount(e.CompareAll(before.setsOfUsers(users, before.escapingUsers()), after.setsOfUsers(users, users)))
+	old := before.setsOfUsers(users, before.escapingUsers())
+	return gainsBeyondOwnAccount(e.CompareAll(old, after.setsOfUsers(users, users)))
 }
 
 // gainsBeyondOwnAccount leaves out losses, and the calls in which a user always differs from its keys and sessions.
 func gainsBeyondOwnAccount(changes []Change) []Change {
+	isOnOwnAccount := func(right Right) bool { return right.Verb == OwnAccount }
 	var kept []Change
 	for _, change := range changes {
-		change.Gains = slices.DeleteFunc(slices.Clone(change.Gains), func(right Right) bool { return right.Verb == OwnAccount })
+		change.Gains = slices.DeleteFunc(slices.Clone(change.Gains), isOnOwnAccount)
 		change.Losses = []Right{}
 		if len(change.Gains) > 0 {
 			change.Relation = Wider
@@ -147,18 +120,14 @@ func (s *Snapshot) EscapeNotes() []string {
 	return []string{fmt.Sprintf(note, s.Server.Title(), phrase.Some(users, shown))}
 }
 
-// noteOnEscape says if a subject that is refused a request can make it with another credential.
+// noteOnEscape says if a user that is refused a request can make it in a session.
 func (s *Snapshot) noteOnEscape(subject Subject, question request) []string {
-	unnarrowed := subject
-	unnarrowed.Policy = nil
-	if subject.Policy != nil && s.decide(unnarrowed, question).Possible() {
-		return s.WideningNotes(subject)
-	}
 	if subject.Type != iam.TypeUser || !slices.Contains(s.escapingUsers(), subject.User) ||
 		!s.decide(sessionOf(subject.User), question).Possible() {
 		return nil
 	}
-	return []string{"On " + s.Server.Title() + " the Deny does not bind a session or a new key, which it can get itself."}
+	const note = "On %s the Deny does not bind a session or a new key, which it can get itself."
+	return []string{fmt.Sprintf(note, s.Server.Title())}
 }
 
 // escapingHolders returns the sessions that can do something where their users, among those listed, cannot.

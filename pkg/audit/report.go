@@ -138,9 +138,9 @@ const (
 	BucketTakeover   Rule = "bucket-takeover"
 	DefeatedDeny     Rule = "defeated-deny"
 	SpoofableLimit   Rule = "spoofable-limit"
+	KeyCanWiden      Rule = "key-can-widen"
 	Unknown          Rule = "unknown"
 	AdminRights      Rule = "admin-rights"
-	KeyCanWiden      Rule = "key-can-widen"
 	BucketReset      Rule = "bucket-reset"
 	MissingPolicy    Rule = "missing-policy"
 	Stale            Rule = "stale"
@@ -154,8 +154,8 @@ const (
 // Rules returns every rule, in the order in which findings of one severity are listed.
 func Rules() []Rule {
 	return []Rule{
-		PublicBucket, OpenRole, Admin, CanBecomeAdmin, RootKey, BucketTakeover, DefeatedDeny, SpoofableLimit, KeyCanWiden, Unknown,
-		AdminRights, BucketReset, MissingPolicy, Stale, KeyExpiresSoon, KeyNeverExpires, UnusedPolicy, EmptyIdentity,
-		UnusedAcceptance,
+		PublicBucket, OpenRole, Admin, CanBecomeAdmin, RootKey, BucketTakeover, DefeatedDeny, SpoofableLimit,
+		KeyCanWiden, Unknown, AdminRights, BucketReset, MissingPolicy, Stale, KeyExpiresSoon, KeyNeverExpires,
+		UnusedPolicy, EmptyIdentity, UnusedAcceptance,
 	}
 }

@@ -41,7 +41,8 @@ func (r *review) checkWideningKeys() {
 		return
 	}
 	const detail = "On %s these may make a key with all of their user's rights: %s. Deny %s in each one's policy."
-	finding.Detail = fmt.Sprintf(detail, r.Server.ReleaseTitle(), phrase.Some(iam.NameSet(finding.Facts), shown), createKey)
+	keys := phrase.Some(iam.NameSet(finding.Facts), shown)
+	finding.Detail = fmt.Sprintf(detail, r.Server.ReleaseTitle(), keys, createKey)
 	r.add(finding)
 }
 

@@ -5,6 +5,9 @@ import "slices"
 // ForcedDelete names the call that removes an object or a whole prefix with every version, as "mc rm --purge" does.
 const ForcedDelete = "s3:ForceDeleteObject"
 
+// CreateKey names the call that makes a key.
+const CreateKey = "admin:CreateServiceAccount"
+
 // inspectData names a call that MinIO serves to whoever has admin:*, although no policy may name it there.
 const inspectData = "admin:InspectData"
 
@@ -158,7 +161,7 @@ func minioCalls() CallTraits {
 		Call{Name: "sts:AssumeRole", OnlyUsers: true},
 		Call{Name: "sts:AssumeRoleWithWebIdentity", DenyOnly: "sts:AssumeRoleWithWebIdentity"},
 		regular(inspectData),
-		selfService("admin:CreateServiceAccount"),
+		selfService(CreateKey),
 		Call{
 			Name:              "admin:GetUser",
 			Self:              true,

@@ -10,10 +10,7 @@ func (s *Server) CheckingLegalHold() *Server {
 	return &mended
 }
 
-// CreateKey is the action of making a key.
-const CreateKey = "admin:CreateServiceAccount"
-
-// NarrowedKeysMakeKeys reports whether a key or session may make a key for its user though its policy does not allow it.
+// NarrowedKeysMakeKeys reports whether a key or session may make a key though its own policy does not allow that.
 func (s *Server) NarrowedKeysMakeKeys() bool {
 	return s.Calls.Lookup(CreateKey, true).DenyOnly != "" && !s.Calls.OwnPolicyMustAllow
 }

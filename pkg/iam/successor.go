@@ -19,7 +19,7 @@ func (b Bucket) CheckSuccessor(server *backend.Server, old ServiceAccount, succe
 		if statement.Effect != policy.Allow && binds(old.AccessKey) && !binds(successor) {
 			return Errorf(Conflict, "statement %d of the policy of the bucket %s denies the key %s by name, "+
 				"and would not bind a key that replaces it", i+1, b.Name, old.AccessKey).
-				WithHint("Move that Deny into the policy of the key or of its user, %s.", old.ParentUser)
+				WithHint("Take the key out of that statement. To keep the limit, put it in the key's own policy.")
 		}
 	}
 	return nil

@@ -86,12 +86,10 @@ func AccessTo(ctx context.Context, source Source, bucket string, now time.Time) 
 	if err != nil {
 		return Overview{}, err
 	}
-	overview := Overview{Access: []Entry{}, Notes: slices.Concat(snapshot.Notes, releaseNote(snapshot))}
+	overview := Overview{Access: []Entry{}, Notes: []string{}}
+	notes := slices.Concat(snapshot.Notes, releaseNote(snapshot))
 	if _, exists := snapshot.State.Buckets[bucket]; !exists {
-		overview.Notes = append(
-			overview.Notes,
-			"There is no bucket "+bucket+". This is who could use one of that name.",
-		)
+		notes = append(notes, "There is no bucket "+bucket+". This is who could use one of that name.")
 	}
 	// Those whose policies differ only in what they say of other buckets share an entry.
 	index, sets := map[string]int{}, snapshot.Sets()
@@ -112,7 +110,8 @@ func AccessTo(ctx context.Context, source Source, bucket string, now time.Time) 
 			index[string(key)], overview.Access = len(overview.Access), append(overview.Access, entry)
 		}
 	}
-	overview.Notes = slices.Concat(overview.Notes, snapshot.SpoofingNotes(bucket, listed...), snapshot.EscapeNotes())
+	notes = slices.Concat(notes, snapshot.SpoofingNotes(bucket, listed...), snapshot.EscapeNotes())
+	overview.Notes = append(overview.Notes, notes...)
 	return overview, nil
 }
 

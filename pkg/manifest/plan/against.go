@@ -54,7 +54,7 @@ func Against(earlier, wanted *manifest.Manifest, options AgainstOptions) (Report
 		exception := "not seen, since only the server can define it: " + phrase.Some(pair.undefined, namesShown)
 		report.Exceptions = append(report.Exceptions, exception)
 	}
-	report.Access = slices.Concat(compareAccess(now, readings...), pair.doubts(readings))
+	report.Access = append(compareAccess(now, readings...), pair.doubts(readings)...)
 	sortByUrgency(report.Access)
 	report.Access = withSentToken(report.Access, valueOrZero(earlier.Plugin).Setting.URL, wanted.Plugin)
 	switch {

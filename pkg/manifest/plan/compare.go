@@ -90,7 +90,8 @@ func Diff(ctx context.Context, from, to *client.Client, options DiffOptions) (Re
 	sortByUrgency(accessChanges)
 	exceptions = append(exceptions, translate.Uncompared(sides.before, sides.after)...)
 	report := newReport(changes, notes, exceptions)
-	report.Access, report.Changed = accessChanges, report.Changed || len(accessChanges) > 0
+	report.Access = append([]AccessChange{}, accessChanges...)
+	report.Changed = report.Changed || len(accessChanges) > 0
 	return report, nil
 }
 

@@ -137,10 +137,12 @@ func addBucketPolicies(states [2]*iam.State, buckets [2]serverBuckets) {
 		return
 	}
 	for _, name := range sortedNames(buckets[0].byName, buckets[1].byName) {
-		first, second := buckets[0].byName[name], buckets[1].byName[name]
-		if !first.PolicyHidden && !second.PolicyHidden {
-			states[0].Buckets[name] = iam.Bucket{Name: name, Policy: first.Policy, PublicAccessBlock: first.PublicAccessBlock}
-			states[1].Buckets[name] = iam.Bucket{Name: name, Policy: second.Policy, PublicAccessBlock: second.PublicAccessBlock}
+		if buckets[0].byName[name].PolicyHidden || buckets[1].byName[name].PolicyHidden {
+			continue
+		}
+		for side, state := range states {
+			read := buckets[side].byName[name]
+			state.Buckets[name] = iam.Bucket{Name: name, Policy: read.Policy, PublicAccessBlock: read.PublicAccessBlock}
 		}
 	}
 }

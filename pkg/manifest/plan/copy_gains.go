@@ -58,10 +58,11 @@ func widenings(engine *access.Engine, sides accessSides) []AccessChange {
 			could[key.Name] = true
 		}
 	}
+	couldAlready := func(key access.Identity) bool { return could[key.Name] }
 	titles := sides.keyTitles()
 	var gains []AccessChange
 	for _, change := range engine.Widenings(sides.after) {
-		change.Identities = slices.DeleteFunc(change.Identities, func(key access.Identity) bool { return could[key.Name] })
+		change.Identities = slices.DeleteFunc(change.Identities, couldAlready)
 		for i, key := range change.Identities {
 			change.Identities[i].Name = titles[key.Name]
 		}

@@ -52,7 +52,9 @@ func TestNoRunRevivesTheSessionsOfARemovedUser(t *testing.T) {
 				r.apply(fmt.Sprintf(text, "disabled", "disabled", "another: {}"))
 				r.apply(fmt.Sprintf(text, "disabled", "enabled", ""))
 			},
-			"copied": func() { must(plan.Sync(t.Context(), source.Client, r.Client, plan.CopyOptions{AcceptWider: true}))(t) },
+			"copied": func() {
+				must(plan.Sync(t.Context(), source.Client, r.Client, plan.CopyOptions{AcceptWider: true}))(t)
+			},
 		} {
 			session := r.leaveSession(user)
 			reuseName()
@@ -81,7 +83,9 @@ func TestNoNewUserOrGroupGetsThePoliciesThatWereLeftUnderItsName(t *testing.T) {
 		}
 		member := aws.Credentials{AccessKeyID: "made-enabled", SecretAccessKey: givenSecret}
 		for group, create := range map[string]func(){
-			"applied": func() { r.apply("version: 1\ngroups: {applied: {}}\nusers: {made-enabled: {groups: [applied]}}") },
+			"applied": func() {
+				r.apply("version: 1\ngroups: {applied: {}}\nusers: {made-enabled: {groups: [applied]}}")
+			},
 			"added": func() {
 				_, _, err := r.AddGroup(t.Context(), "added", member.AccessKeyID)
 				succeed(t, err)
