@@ -3,7 +3,9 @@ package plan
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
+	"sync"
 
 	"github.com/rcadm/rcadm/internal/parallel"
 	"github.com/rcadm/rcadm/pkg/client"
@@ -46,9 +48,18 @@ func (r *run) makeApplication(ctx context.Context, steps *schedule) (isDone bool
 		_ = r.endLeftoverSessions(ctx) // The user may have been made. The first failure is the one to report.
 		return true, err
 	}
+	r.isKnownAlone = sync.OnceValue(func() bool {
+		keys := slices.Collect(maps.Values(r.desired.ServiceAccounts))
+		return len(keys) == 1 && r.current.admin.IsKnownAlone(context.WithoutCancel(ctx), keys[0])
+	})
 	return true, parallel.All(
 		func() error { return r.settleGeneratedSecrets(ctx) },
-		func() error { return r.endLeftoverSessions(ctx) },
+		func() error {
+			if r.isKnownAlone() {
+				return nil
+			}
+			return r.endLeftoverSessions(ctx)
+		},
 	)
 }
 
@@ -87,6 +98,9 @@ func (r *run) readAgain(ctx context.Context, made []*delivery, options client.St
 	var others []iam.ServiceAccount
 	err := parallel.All(
 		func() (err error) {
+			if r.isKnownAlone != nil && r.isKnownAlone() {
+				return nil
+			}
 			others, err = admin.KeysBeside(ctx, r.desired.ServiceAccounts[made[0].AccessKey])
 			// Without the listing, the user's secret still shows a rival that made the user after this run did.
 			return ignoring(ignoring(err, iam.NoSuchUser), iam.AccessDenied)

@@ -5,6 +5,8 @@ package plan_test
 import (
 	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -61,6 +63,31 @@ func TestNoRunRevivesTheSessionsOfARemovedUser(t *testing.T) {
 			if r.serves(session, http.MethodPut, "books/x") {
 				t.Errorf("on %s, the old session of %s has the new user's rights", kind, user)
 			}
+		}
+	}
+}
+
+// A client that remembers the server looks for rival keys and leftover sessions in one listing.
+func TestOnboardRevivesNoSessionOnAServerThatItRemembers(t *testing.T) {
+	for kind, start := range realServers() {
+		r := newRig(t, start)
+		r.Client = must(client.New(client.Config{
+			Endpoint: r.url, HTTPClient: &http.Client{Transport: r}, CacheFolder: t.TempDir(),
+			Credentials: credentials.NewStaticCredentialsProvider(peertest.RootUser, peertest.RootPassword, ""),
+		}))(t)
+		r.apply("version: 1\nbuckets: {books: {}}")
+		session := r.leaveSession("invoices")
+		r.onboard(r.application("app.env", "rw:books"))
+		if r.serves(session, http.MethodPut, "books/x") {
+			t.Errorf("on %s, the old session has the new user's rights", kind)
+		}
+
+		unused := r.application("unused.env", "rw:books")
+		unused.Name = "unused"
+		r.onboard(unused)
+		listings := slices.DeleteFunc(r.requests, func(route string) bool { return !strings.HasPrefix(route, "list-") })
+		if len(listings) != 1 {
+			t.Errorf("on %s, onboarding under a name that was never used called %v", kind, listings)
 		}
 	}
 }
