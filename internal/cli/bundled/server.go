@@ -30,8 +30,7 @@ and kept in the data folder. Each flag can also be set by RCADM_<NAME>.
 
 SIGHUP reopens the audit log and reloads the certificate.`
 	command.Example = `  rcadm server
-  rcadm server --address :9443 --tls-cert cert.pem --tls-key key.pem --audit-log audit.jsonl
-` + command.Example
+  rcadm server --address :9443 --tls-cert cert.pem --tls-key key.pem --audit-log audit.jsonl`
 	flags := command.Flags()
 	settingFlag(flags, "address",
 		"listen on this `HOST:PORT`; port 0 picks a free one (default "+server.DefaultAddress+")")
