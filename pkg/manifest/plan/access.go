@@ -135,7 +135,7 @@ func (s accessSides) changes(engine *access.Engine, now time.Time) []AccessChang
 // sets returns what each identity may do on either side. A renewed key is held against the key that it replaces,
 // since its holder gains nothing by the renewal.
 func (s accessSides) sets() (before, after map[access.Identity]access.Set) {
-	before, after = s.before.Sets(), s.after.Sets()
+	before, after = s.setsBefore(), s.after.Sets()
 	for successor, predecessor := range s.predecessors {
 		renewed := s.after.State.ServiceAccounts[successor]
 		before[keyIdentity(successor, renewed)] = before[keyIdentity(predecessor, renewed)]
@@ -149,6 +149,19 @@ func (s accessSides) sets() (before, after map[access.Identity]access.Set) {
 	}
 	titles := s.keyTitles()
 	return withKeyTitles(before, titles), withKeyTitles(after, titles)
+}
+
+// setsBefore leaves out the keys whose user is yet to be made, as an import can leave them.
+// They look like a federated user's, whose rights are unknown, but they do not work until then.
+func (s accessSides) setsBefore() map[access.Identity]access.Set {
+	sets := s.before.Sets()
+	for accessKey, key := range s.before.State.ServiceAccounts {
+		_, hadUser := s.before.State.Users[key.ParentUser]
+		if _, hasUser := s.after.State.Users[key.ParentUser]; hasUser && !hadUser {
+			delete(sets, keyIdentity(accessKey, key))
+		}
+	}
+	return sets
 }
 
 func (s accessSides) keyTitles() map[string]string {

@@ -133,7 +133,7 @@ func (c *copier) bystanders() ([]AccessChange, error) {
 		if len(will) == 0 {
 			return nil
 		}
-		was, titles := sides.before.Sets(), sides.keyTitles()
+		was, titles := sides.setsBefore(), sides.keyTitles()
 		keepOnly(was, will)
 		engine := access.NewEngine(c.current.readAt)
 		return gainsAmong(engine, withKeyTitles(was, titles), withKeyTitles(will, titles), onTargetAlone)

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/rcadm/rcadm/internal/parallel"
+	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
 )
@@ -111,6 +112,22 @@ func (r *run) readAgain(ctx context.Context, made []*delivery, options client.St
 		latest.ServiceAccounts[key.AccessKey] = key
 	}
 	return latest.Snapshot, err
+}
+
+// noteEarlierKeys names the keys that an import had stored for an application before its user existed.
+// They are not removed, since whoever imported them may have meant them to work.
+func (r *run) noteEarlierKeys(latest *snapshot) {
+	name := r.current.onlyUser
+	if _, existed := r.current.Users[name]; name == "" || existed {
+		return
+	}
+	earlier := slices.DeleteFunc(sortedNames(latest.ServiceAccounts), func(accessKey string) bool {
+		return latest.ServiceAccounts[accessKey].Name == ApplicationKeyName
+	})
+	if len(earlier) > 0 {
+		r.notes.addf("these keys were stored for %s before it existed, and now have its rights: %s",
+			name, phrase.Some(earlier, namesShown))
+	}
 }
 
 // outranks reports whether this run should keep its key, and a rival withdraw. Of runs that both made the user,

@@ -128,3 +128,37 @@ func TestNoNewUserOrGroupGetsThePoliciesThatWereLeftUnderItsName(t *testing.T) {
 		}
 	}
 }
+
+// The key is kept, since whoever imported it may have meant it to work. But no run revives it unannounced.
+func TestAKeyThatWasImportedWithoutItsUserGainsWhenThatIsMade(t *testing.T) {
+	const text = "version: 1\nusers: {invoices: {secret: {env: A}, grants: {books: write}}}"
+	for kind, start := range realServers() {
+		r, source := newRig(t, start), newRig(t, bundled)
+		r.apply("version: 1\nbuckets: {books: {}}")
+		source.apply(text)
+		leftover := iam.NewState()
+		leftover.ServiceAccounts["left-key"] = iam.ServiceAccount{
+			AccessKey: "left-key", SecretKey: givenSecret, ParentUser: "invoices", Status: iam.Enabled,
+		}
+		succeed(t, r.Writer().Import(t.Context(), leftover, false))
+		key := aws.Credentials{AccessKeyID: "left-key", SecretAccessKey: givenSecret}
+
+		keyGains := func(change plan.AccessChange) bool {
+			return change.MayGain() && change.Identities[0].Parent == "invoices"
+		}
+		if changes := r.plan(text).Access; !slices.ContainsFunc(changes, keyGains) {
+			t.Errorf("on %s, the plan has %+v", kind, changes)
+		}
+		_, err := plan.Sync(t.Context(), source.Client, r.Client, plan.CopyOptions{})
+		if err == nil || !strings.Contains(err.Error(), "key invoices/left-key, which only the target has") {
+			t.Errorf("on %s, the copy has the error %v", kind, err)
+		}
+		if r.serves(key, http.MethodPut, "books/x") {
+			t.Errorf("on %s, the key works without its user", kind)
+		}
+		notes := r.onboard(r.application("app.env", "rw:books")).Notes
+		if !r.serves(key, http.MethodPut, "books/x") || !strings.Contains(strings.Join(notes, " "), "left-key") {
+			t.Errorf("on %s, the key does not work, or is missing from %q", kind, notes)
+		}
+	}
+}

@@ -74,6 +74,7 @@ func (r *run) settleGeneratedSecrets(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("reading the new secrets back: %w", err)
 	}
+	r.noteEarlierKeys(latest)
 	err = forEach(ctx, indexes, func(i int) error {
 		credential := made[i]
 		failures[i] = cmp.Or(r.checkStillWanted(credential, latest, rivals[credential]), failures[i])
