@@ -45,8 +45,9 @@ func (p *plan) keepsKey(key iam.ServiceAccount, wanted entrySet) bool {
 	caller := p.current.caller
 	_, parentWasUser := p.current.Users[key.ParentUser]
 	_, parentStays := p.desired.Users[key.ParentUser]
+	_, existed := p.current.ServiceAccounts[key.AccessKey]
 	switch {
-	case !parentWasUser:
+	case !parentWasUser && (!existed || !parentStays):
 		return true // It is new, or belongs to root or a federated user.
 	case !parentStays:
 		return false

@@ -160,5 +160,12 @@ func TestAKeyThatWasImportedWithoutItsUserGainsWhenThatIsMade(t *testing.T) {
 		if !r.serves(key, http.MethodPut, "books/x") || !strings.Contains(strings.Join(notes, " "), "left-key") {
 			t.Errorf("on %s, the key does not work, or is missing from %q", kind, notes)
 		}
+
+		r.options.Prune = true
+		r.apply("version: 1")
+		succeed(t, r.Writer().Import(t.Context(), leftover, false))
+		if r.apply(text); r.serves(key, http.MethodPut, "books/x") {
+			t.Errorf("on %s, a run that prunes revived the key", kind)
+		}
 	}
 }
