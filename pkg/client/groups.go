@@ -204,6 +204,9 @@ func (c *Client) updateMembers(ctx context.Context, name string, members []strin
 	if err != nil && !errors.Is(err, iam.ErrUnreachable) {
 		// The servers do not say which member was at fault.
 		if missing := c.checkUsersExist(ctx, members); errors.Is(missing, iam.NoSuchUser) {
+			if remove {
+				return iam.AsError(missing).WithHint("The group still lists a removed user. Add that user again first.")
+			}
 			return missing
 		}
 	}

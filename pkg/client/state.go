@@ -25,8 +25,9 @@ type Snapshot struct {
 	NotExported error
 	// HasDirectory is true if the server is known to take its users and groups from an LDAP directory.
 	HasDirectory bool
-	// SignIns is as in an Export.
-	SignIns map[string]iam.Federation
+	// SignIns and StaleMemberships are as in an Export.
+	SignIns          map[string]iam.Federation
+	StaleMemberships map[string][]string
 }
 
 // StateOptions tunes State. The zero value reads everything, and lets no secret cross a network in clear.
@@ -45,16 +46,20 @@ func (c *Client) State(ctx context.Context, options StateOptions) (Snapshot, err
 	if exportErr == nil {
 		return Snapshot{
 			State: export.State, Exported: true, HasEveryKey: export.FederatedKeysUnread == nil,
-			HasDirectory: export.HasDirectory, SignIns: export.SignIns,
+			HasDirectory: export.HasDirectory, SignIns: export.SignIns, StaleMemberships: export.StaleMemberships,
 		}, nil
 	}
 	if !exportIsUnavailable(exportErr) {
 		return Snapshot{}, exportErr
 	}
 	state, err := c.listState(ctx, options.KeysOf)
-	return Snapshot{
+	listed := Snapshot{
 		State: state, NotExported: exportErr, HasEveryKey: c.listsEveryKey(ctx), HasDirectory: c.knownToHaveDirectory(),
-	}, err
+	}
+	if err == nil {
+		listed.StaleMemberships = staleMemberships(state)
+	}
+	return listed, err
 }
 
 func (c *Client) exportedState(ctx context.Context, allowCleartext bool) (*iam.State, error) {
@@ -86,6 +91,8 @@ type Export struct {
 	// Undefined lists the names that the zip gives policies or memberships but does not define, and that State thus
 	// lacks: OpenID identities, and users who are gone.
 	Undefined []string
+	// StaleMemberships holds, by name, the groups that list a user who is gone. State leaves such members out.
+	StaleMemberships map[string][]string
 	// HasDirectory is true if ExportedIdentity found that the server takes its users from an LDAP directory.
 	HasDirectory bool
 	// Dialect is the kind of server that made it, or empty if the zip does not show that.
@@ -115,6 +122,7 @@ func ReadExport(zipped []byte) (Export, error) {
 			delete(state.Users, name)
 		}
 	}
+	stale := staleMemberships(state)
 	for name, group := range state.Groups {
 		if group.Status == "" {
 			undefined = append(undefined, name)
@@ -129,7 +137,8 @@ func ReadExport(zipped []byte) (Export, error) {
 		state.Groups[name] = group
 	}
 	export := Export{
-		State: state, Undefined: iam.NameSet(undefined), Dialect: wire.ArchiveProduct(zipped, state.Policies),
+		State: state, Undefined: iam.NameSet(undefined), StaleMemberships: stale,
+		Dialect: wire.ArchiveProduct(zipped, state.Policies),
 	}
 	for _, key := range state.ServiceAccounts {
 		if _, isUser := state.Users[key.ParentUser]; !isUser {

@@ -84,18 +84,21 @@ func (c *Client) AddUser(ctx context.Context, wanted NewUser) (AddedUser, error)
 		}
 		return AddedUser{}, err
 	}
-	var sessionsErr error
-	var ending sync.WaitGroup
+	var leftoversErr error
+	var clearing sync.WaitGroup
 	if !exists {
-		ending.Go(func() { sessionsErr = c.endLeftoverSessions(ctx, server, user) })
+		clearing.Go(func() {
+			leftoversErr = cmp.Or(c.endLeftoverSessions(ctx, server, user),
+				c.Writer().LeaveOtherGroups(ctx, user.Name, wanted.Groups))
+		})
 	}
 	err = c.attachAndJoin(ctx, &added, wanted)
-	ending.Wait()
-	if err != nil && sessionsErr == nil {
+	clearing.Wait()
+	if err != nil && leftoversErr == nil {
 		return added, fmt.Errorf("the user %q was saved, but its policies and groups are incomplete: %w",
 			user.Name, err)
 	}
-	return added, sessionsErr
+	return added, leftoversErr
 }
 
 // EndLeftoverSessions is for a caller who has just made these users by a Writer. It ends the sessions that earlier

@@ -46,7 +46,7 @@ func (r *run) makeApplication(ctx context.Context, steps *schedule) (isDone bool
 		return false, nil
 	}
 	if err != nil {
-		_ = r.endLeftoverSessions(ctx) // The user may have been made. The first failure is the one to report.
+		_ = r.clearLeftovers(ctx) // The user may have been made. The first failure is the one to report.
 		return true, err
 	}
 	r.isKnownAlone = sync.OnceValue(func() bool {
@@ -59,7 +59,7 @@ func (r *run) makeApplication(ctx context.Context, steps *schedule) (isDone bool
 			if r.isKnownAlone() {
 				return nil
 			}
-			return r.endLeftoverSessions(ctx)
+			return r.clearLeftovers(ctx)
 		},
 	)
 }

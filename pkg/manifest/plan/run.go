@@ -96,7 +96,7 @@ func (r *run) runPhases(ctx context.Context) error {
 		err := r.runPhase(ctx, phaseSteps)
 		if phase(at) == phaseCreateUnused {
 			// This follows a failure too, since the next run will not know which users are new.
-			err = cmp.Or(err, r.endLeftoverSessions(ctx))
+			err = cmp.Or(err, r.clearLeftovers(ctx))
 		}
 		if phase(at) == phaseChangeCredentialsLate {
 			// The keys that were made must reach their files even if a later one failed.
@@ -109,9 +109,20 @@ func (r *run) runPhases(ctx context.Context) error {
 	return nil
 }
 
-// endLeftoverSessions keeps the sessions of a user that another tool removed from getting the rights of a new one.
-func (r *run) endLeftoverSessions(ctx context.Context) error {
-	return r.current.admin.Writer().EndLeftoverSessions(context.WithoutCancel(ctx), r.newUsers)
+// clearLeftovers keeps the sessions and memberships of removed users from passing to new ones of the same names.
+func (r *run) clearLeftovers(ctx context.Context) error {
+	ctx = context.WithoutCancel(ctx)
+	writer := r.current.admin.Writer()
+	err := writer.EndLeftoverSessions(ctx, r.newUsers)
+	for _, user := range r.newUsers {
+		wanted := r.desired.Users[user.Name].Groups
+		if r.current.onlyUser != "" {
+			err = cmp.Or(err, writer.LeaveOtherGroups(ctx, user.Name, wanted))
+		}
+		stale := iam.Without(r.current.StaleMemberships[user.Name], wanted)
+		err = cmp.Or(err, writer.LeaveStaleGroups(ctx, user.Name, stale))
+	}
+	return err
 }
 
 func (r *run) runPhase(ctx context.Context, steps []step) error {
