@@ -8,10 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/rcadm/rcadm/internal/parallel"
-	"github.com/rcadm/rcadm/internal/retry"
 	"github.com/rcadm/rcadm/internal/wire"
 	"github.com/rcadm/rcadm/pkg/iam"
 )
@@ -226,22 +224,26 @@ func (c *Client) associate(
 		User:     holder.User,
 		Group:    holder.Group,
 	}
-	schedule := retry.Schedule{FirstPause: 15 * time.Millisecond, LongestPause: 120 * time.Millisecond, Tries: 8}
-	err = schedule.Do(ctx, func(err error) bool { return errors.Is(err, iam.Conflict) }, func() error {
+	change := func() error {
 		// MinIO calls it a conflict when somebody else has just made the same change.
-		if err := send(ctx, c, operation, nil, request); err != nil && !errors.Is(err, iam.Conflict) {
+		if err := send(ctx, c, operation, nil, request); !errors.Is(err, iam.Conflict) {
 			return err
 		}
+		return nil
+	}
+	err = repeatIfUndone(ctx, func() error {
 		if !server.Users.AttachesWithoutLock {
-			return nil
+			return change()
+		}
+		if err := c.endpoint.InTurn(ctx, change); err != nil {
+			return err
 		}
 		stored, err := c.readHolder(ctx, holder)
 		result.Policies = stored.policies
 		if err != nil || slices.Equal(stored.policies, apply(stored.policies)) {
 			return err
 		}
-		return iam.Errorf(iam.Conflict, "parallel changes to %s keep undoing this one", holder).
-			WithHint("Run them one after another.")
+		return errUndone(holder)
 	})
 	if err != nil {
 		return Attachments{}, err

@@ -118,7 +118,7 @@ func (c *Client) AddGroup(
 	if err := iam.NamesOn(server).CheckGroup(name); err != nil {
 		return iam.Group{}, false, err
 	}
-	if err := c.Writer().PutMembers(ctx, name, members); err != nil {
+	if err := c.join(ctx, name, members); err != nil {
 		return iam.Group{}, false, err
 	}
 	if err := c.dropLeftoverPolicies(ctx, Holder{Group: name}); err != nil {
@@ -141,7 +141,7 @@ func (c *Client) AddMembers(
 	if len(joining) == 0 {
 		return group, false, nil
 	}
-	if err := c.Writer().PutMembers(ctx, name, joining); err != nil {
+	if err := c.join(ctx, name, joining); err != nil {
 		return iam.Group{}, false, err
 	}
 	group.Members = iam.NameSet(group.Members, joining)
@@ -173,7 +173,7 @@ func (c *Client) RemoveMembers(
 		// The request would delete the group.
 		return group, false, nil
 	}
-	if err := c.updateMembers(ctx, name, leaving, true); err != nil {
+	if err := c.leave(ctx, name, leaving); err != nil {
 		return iam.Group{}, false, err
 	}
 	group.Members = iam.Without(group.Members, leaving)
@@ -239,8 +239,11 @@ func (c *Client) SetGroupStatus(
 	if group, err = c.localGroup(ctx, name, "enable or disable a group"); err != nil || group.Status == status {
 		return group, false, err
 	}
-	if err := send(ctx, c, wire.SetGroupStatus, url.Values{"group": {name}, "status": {string(status)}},
-		wire.None{}); err != nil {
+	setStatus := func() error {
+		return send(ctx, c, wire.SetGroupStatus, url.Values{"group": {name}, "status": {string(status)}}, wire.None{})
+	}
+	hasStatus := func(stored iam.Group) bool { return stored.Status == status }
+	if err := c.editGroup(ctx, name, setStatus, hasStatus); err != nil {
 		return iam.Group{}, false, err
 	}
 	group.Status = status

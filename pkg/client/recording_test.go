@@ -57,7 +57,8 @@ func describe(r *http.Request) (request, error) {
 	return described, err
 }
 
-// player answers requests from a recording. Equal requests get their replies in the recorded order.
+// player answers requests from a recording. Equal requests get their replies in the recorded order, but a read may be
+// repeated until the next write, since its reply holds for that long.
 type player struct {
 	mutex     sync.Mutex
 	remaining []exchange
@@ -90,8 +91,15 @@ func (p *player) RoundTrip(r *http.Request) (*http.Response, error) {
 	if i < 0 {
 		return nil, fmt.Errorf("real RustFS was never sent %+v", asked)
 	}
-	found := p.remaining[i]
-	p.remaining = slices.Delete(p.remaining, i, i+1)
+	found, later := p.remaining[i], p.remaining[i+1:]
+	isWrite := func(recorded exchange) bool { return recorded.Method != http.MethodGet }
+	next := slices.IndexFunc(later, func(recorded exchange) bool { return isWrite(recorded) || recorded.request == asked })
+	switch {
+	case isWrite(found):
+		p.remaining = later
+	case next >= 0 && !isWrite(later[next]):
+		p.remaining = slices.Delete(p.remaining, i, i+1)
+	}
 	return &http.Response{
 		StatusCode: found.Status, Header: http.Header{"Content-Type": {found.ContentType}},
 		Body: io.NopCloser(bytes.NewReader(append([]byte(found.Reply), found.SealedReply...))),

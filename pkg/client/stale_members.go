@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/rcadm/rcadm/pkg/iam"
@@ -26,7 +27,7 @@ func staleMemberships(state *iam.State) map[string][]string {
 // LeaveStaleGroups takes a user that has just been made out of groups that list an earlier user of its name.
 func (w Writer) LeaveStaleGroups(ctx context.Context, user string, groups []string) error {
 	for _, group := range groups {
-		if err := w.client.updateMembers(ctx, group, []string{user}, true); err != nil {
+		if err := w.client.leave(ctx, group, []string{user}); err != nil {
 			const fault = "the user %q was saved, but is in the group %q, which listed an earlier user of that name: %w"
 			return fmt.Errorf(fault, user, group, err)
 		}
@@ -42,6 +43,9 @@ func (w Writer) LeaveOtherGroups(ctx context.Context, user string, wanted []stri
 		return err
 	}
 	stored, err := w.client.describedUser(ctx, user)
+	if errors.Is(err, iam.NoSuchUser) {
+		return nil // It was removed meanwhile.
+	}
 	if err != nil {
 		return unlessDenied(err)
 	}

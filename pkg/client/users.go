@@ -143,7 +143,16 @@ func (c *Client) RemoveUser(ctx context.Context, name string) error {
 	if err := c.endSessionsBeforeRemoval(ctx, user, sessions); err != nil {
 		return err
 	}
-	return send(ctx, c, wire.RemoveUser, byAccessKey(name), wire.None{})
+	remove := func() error { return send(ctx, c, wire.RemoveUser, byAccessKey(name), wire.None{}) }
+	server, err := c.traits(ctx)
+	switch {
+	case err != nil:
+		return err
+	case server.Apply.EditsGroupsWithoutLock && len(user.Groups) > 0:
+		return c.endpoint.InTurn(ctx, remove)
+	default:
+		return remove()
+	}
 }
 
 // lookBeforeRemoving reads a user, and its sessions if they will probably have to be listed. Otherwise those are nil.

@@ -105,11 +105,12 @@ func changes() []command {
 		{"user add dave throwaway-secret --policy ledger", everywhere(3)},
 		{"user disable dave", everywhere(2)},
 		{"user enable dave", everywhere(2)},
-		{"group add crew carol", counts{2, 3, 3}}, // As is a new group, for the same reason.
-		{"group add-members crew dave", everywhere(2)},
-		{"group remove-members crew dave carol", everywhere(2)},
-		{"group disable crew", everywhere(2)},
-		{"group enable crew", everywhere(2)},
+		{"group add crew carol", counts{2, 3, 4}}, // As is a new group, for the same reason.
+		// On RustFS an edit of a group is read back, since a parallel one can undo it.
+		{"group add-members crew dave", counts{2, 2, 3}},
+		{"group remove-members crew dave carol", counts{2, 2, 3}},
+		{"group disable crew", counts{2, 2, 3}},
+		{"group enable crew", counts{2, 2, 3}},
 		{"group remove crew", everywhere(2)},
 		{"policy create spare @policy.json", everywhere(2)},
 		{"policy create granted --grant rw:ledger", everywhere(2)},

@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"sync"
 
 	"github.com/rcadm/rcadm/internal/parallel"
 	"github.com/rcadm/rcadm/internal/phrase"
@@ -49,14 +48,16 @@ func (r *run) makeApplication(ctx context.Context, steps *schedule) (isDone bool
 		_ = r.clearLeftovers(ctx) // The user may have been made. The first failure is the one to report.
 		return true, err
 	}
-	r.isKnownAlone = sync.OnceValue(func() bool {
-		keys := slices.Collect(maps.Values(r.desired.ServiceAccounts))
-		return len(keys) == 1 && r.current.admin.IsKnownAlone(context.WithoutCancel(ctx), keys[0])
-	})
+	var isAlone bool
+	looked := make(chan struct{})
+	r.isKnownAlone = func() bool { <-looked; return isAlone }
 	return true, parallel.All(
 		func() error { return r.settleGeneratedSecrets(ctx) },
 		func() error {
-			if r.isKnownAlone() {
+			keys := slices.Collect(maps.Values(r.desired.ServiceAccounts))
+			isAlone = len(keys) == 1 && r.current.admin.IsKnownAlone(context.WithoutCancel(ctx), keys[0])
+			close(looked)
+			if isAlone {
 				return nil
 			}
 			return r.clearLeftovers(ctx)

@@ -24,7 +24,7 @@ type run struct {
 	files *secretfile.Reservation
 	// awaitingStep holds the deliveries that must wait for a step to send their secret.
 	awaitingStep map[entryID]*delivery
-	// isKnownAlone says whether a first look found that an application's new user has its key and nothing else.
+	// isKnownAlone waits for a first look, and says whether an application's new user has its key and nothing else.
 	isKnownAlone func() bool
 
 	// mutex guards the fields below it.
