@@ -235,7 +235,7 @@ func (c *Client) associate(
 		if !server.Users.AttachesWithoutLock {
 			return change()
 		}
-		if err := c.endpoint.InTurn(ctx, change); err != nil {
+		if err := c.editAndSettle(ctx, change); err != nil {
 			return err
 		}
 		stored, err := c.readHolder(ctx, holder)

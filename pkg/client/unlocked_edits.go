@@ -9,6 +9,9 @@ import (
 	"github.com/rcadm/rcadm/pkg/iam"
 )
 
+// RustFS writes a whole group, or all of a holder's policies, back without a lock. So the runs on one machine take
+// turns. Against those elsewhere, an edit is read back, and repeated until it holds.
+
 // repeatIfUndone is for a change that a parallel one can undo, which change reports as a conflict.
 func repeatIfUndone(ctx context.Context, change func() error) error {
 	schedule := retry.Schedule{FirstPause: 15 * time.Millisecond, LongestPause: 120 * time.Millisecond, Tries: 16}
@@ -20,9 +23,19 @@ func errUndone(holder Holder) error {
 		WithHint("Run them one after another.")
 }
 
-// editGroup sends a change to a group. RustFS writes the whole group back without a lock, so there the runs on one
-// machine take turns. Against those elsewhere, it reads the group again, and repeats the change until it holds.
-// A caller who may not read the group is not held up.
+// editAndSettle makes an edit in its turn. It then waits for any that overlapped with it, and takes about as long,
+// since a read that came sooner would show an edit that is about to be undone.
+func (c *Client) editAndSettle(ctx context.Context, edit func() error) error {
+	const longestWait = 25 * time.Millisecond
+	sent := time.Now()
+	err := c.endpoint.InTurn(ctx, edit)
+	if err == nil {
+		time.Sleep(min(2*time.Since(sent), longestWait))
+	}
+	return err
+}
+
+// editGroup sends a change to a group. A caller who may not read it back is not held up.
 func (c *Client) editGroup(ctx context.Context, name string, edit func() error, holds func(iam.Group) bool) error {
 	server, err := c.traits(ctx)
 	if err != nil {
@@ -32,13 +45,9 @@ func (c *Client) editGroup(ctx context.Context, name string, edit func() error, 
 		return edit()
 	}
 	return repeatIfUndone(ctx, func() error {
-		sent := time.Now()
-		if err := c.endpoint.InTurn(ctx, edit); err != nil {
+		if err := c.editAndSettle(ctx, edit); err != nil {
 			return err
 		}
-		// An edit that overlapped with this one takes about as long, and must have landed before the look.
-		const longestWait = 25 * time.Millisecond
-		time.Sleep(min(2*time.Since(sent), longestWait))
 		stored, err := c.describedGroup(ctx, name)
 		if err != nil || holds(stored) {
 			return unlessDenied(err)
