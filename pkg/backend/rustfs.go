@@ -10,7 +10,7 @@ func rustfs() history {
 			Evaluation: rustfsEvaluation(),
 			Validation: rustfsValidation(),
 			Calls:      rustfsCalls(),
-			Apply:      ApplyTraits{EditsGroupsWithoutLock: true, ForgetsExpiredKeys: true},
+			Apply:      ApplyTraits{EditsGroupsWithoutLock: true, FailsToClearBesideWrites: true, ForgetsExpiredKeys: true},
 			Builtins:   rustfsBuiltins(),
 
 			BucketPolicies: rustfsBucketPolicies(),

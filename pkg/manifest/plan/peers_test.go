@@ -110,3 +110,15 @@ users: {amy: {secret: {env: A}, groups: [paused]}}`
 		}
 	}
 }
+
+// Without a repeat, about one such run in fifteen fails on RustFS.
+func TestClearingPoliciesBesideAFirstAttachmentDoesNotFail(t *testing.T) {
+	for _, start := range realServers() {
+		r := newRig(t, start)
+		r.options.Prune = true
+		for range 40 {
+			r.apply("version: 1\ngroups: {a: , b: , c: , d: {policies: [readonly]}, e: , f: }")
+			r.apply("version: 1")
+		}
+	}
+}

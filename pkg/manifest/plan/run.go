@@ -169,7 +169,7 @@ func (r *run) countSteps(steps *schedule) {
 func (r *run) runBatch(ctx context.Context, batch []step) error {
 	// Cutting off a request in flight would leave its outcome unknown.
 	ctx = context.WithoutCancel(ctx)
-	err := r.send(ctx, batch)
+	err := r.sendPatiently(ctx, batch)
 	deliveries := r.recordReply(batch, err)
 	if err != nil {
 		return fmt.Errorf("%s: %w", r.describe(batch), err)

@@ -5,7 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 
+	"github.com/rcadm/rcadm/internal/retry"
 	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
 )
@@ -32,6 +35,17 @@ func (r *run) send(ctx context.Context, batch []step) error {
 		return nil // Another run has users in it, and will remove it.
 	}
 	return err
+}
+
+// sendPatiently repeats a batch that may have failed only because of another that ran beside it.
+func (r *run) sendPatiently(ctx context.Context, batch []step) error {
+	clearsPolicies := func(do step) bool {
+		return (do.operation == opSetUserPolicies || do.operation == opSetGroupPolicies) && len(do.names) == 0
+	}
+	mayClash := r.current.server.Apply.FailsToClearBesideWrites && slices.ContainsFunc(batch, clearsPolicies)
+	schedule := retry.Schedule{FirstPause: 10 * time.Millisecond, LongestPause: 40 * time.Millisecond, Tries: 3}
+	hasClashed := func(err error) bool { return mayClash && errors.Is(err, iam.Failed) }
+	return schedule.Do(ctx, hasClashed, func() error { return r.send(ctx, batch) })
 }
 
 // sendStep sends one step by its own route.
