@@ -151,7 +151,7 @@ func (c *Client) AddMembers(
 // PutMembers adds users to a group in one request, without looking first. It creates the group if need be.
 func (w Writer) PutMembers(ctx context.Context, name string, members []string) error {
 	c := w.client
-	return c.updateMembers(ctx, name, members, false)
+	return c.inTurnForGroups(ctx, func() error { return c.updateMembers(ctx, name, members, false) })
 }
 
 // RemoveMembers takes users out of a group, and returns it. A name that is no user is an error,

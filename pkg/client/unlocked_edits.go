@@ -35,6 +35,18 @@ func (c *Client) editAndSettle(ctx context.Context, edit func() error) error {
 	return err
 }
 
+// inTurnForGroups sends a request that edits groups, and is not read back. It waits its turn where that is needed.
+func (c *Client) inTurnForGroups(ctx context.Context, edit func() error) error {
+	server, err := c.traits(ctx)
+	if err != nil {
+		return err
+	}
+	if !server.Apply.EditsGroupsWithoutLock {
+		return edit()
+	}
+	return c.endpoint.InTurn(ctx, edit)
+}
+
 // editGroup sends a change to a group. A caller who may not read it back is not held up.
 func (c *Client) editGroup(ctx context.Context, name string, edit func() error, holds func(iam.Group) bool) error {
 	server, err := c.traits(ctx)

@@ -58,6 +58,11 @@ func TestNoParallelRunOnOneMachineUndoesAnother(t *testing.T) {
 			_, _, err := own.AddMembers(ctx, "team", name)
 			return err
 		})
+		_, _, err = root.RemoveMembers(ctx, "team", names...)
+		must.Succeed(t, err)
+		check("joining as apply does", members, names, func(own *Client, name string) error {
+			return own.Writer().PutMembers(ctx, "team", []string{name})
+		})
 		check("removing users", members, nil, func(own *Client, name string) error { return own.RemoveUser(ctx, name) })
 		check("attaching", policies, names, func(own *Client, name string) error {
 			_, err := own.AttachPolicies(ctx, holder, name)

@@ -144,15 +144,10 @@ func (c *Client) RemoveUser(ctx context.Context, name string) error {
 		return err
 	}
 	remove := func() error { return send(ctx, c, wire.RemoveUser, byAccessKey(name), wire.None{}) }
-	server, err := c.traits(ctx)
-	switch {
-	case err != nil:
-		return err
-	case server.Apply.EditsGroupsWithoutLock && len(user.Groups) > 0:
-		return c.endpoint.InTurn(ctx, remove)
-	default:
+	if len(user.Groups) == 0 {
 		return remove()
 	}
+	return c.inTurnForGroups(ctx, remove)
 }
 
 // lookBeforeRemoving reads a user, and its sessions if they will probably have to be listed. Otherwise those are nil.
