@@ -9,8 +9,8 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// InTurn calls change while no other run that shares the folder of Recall is in such a call for this server.
-// A lock that cannot be had, or that a stopped process holds, is no reason to leave the change undone.
+// InTurn calls change under this server's lock file, which is in the folder that was given to Recall.
+// If there is no such folder, or the lock cannot be taken within a minute, it calls change without the lock.
 func (e *Endpoint) InTurn(ctx context.Context, change func() error) error {
 	if e.memoryFile == "" || os.MkdirAll(filepath.Dir(e.memoryFile), 0o700) != nil {
 		return change()

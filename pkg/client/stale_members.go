@@ -35,8 +35,8 @@ func (w Writer) LeaveStaleGroups(ctx context.Context, user string, groups []stri
 	return nil
 }
 
-// LeaveOtherGroups is LeaveStaleGroups for a caller who has not read every group. It finds in the user's own record
-// the groups that are not wanted. A caller who may not read that is not held up.
+// LeaveOtherGroups is LeaveStaleGroups for a caller who has not read every group. It takes the user out of the
+// groups that its own record shows, except the wanted ones. It does nothing if the caller may not read that record.
 func (w Writer) LeaveOtherGroups(ctx context.Context, user string, wanted []string) error {
 	server, err := w.client.traits(ctx)
 	if err != nil || !server.Apply.EditsGroupsWithoutLock {

@@ -9,10 +9,11 @@ import (
 	"github.com/rcadm/rcadm/pkg/iam"
 )
 
-// RustFS writes a whole group, or all of a holder's policies, back without a lock. So the runs on one machine take
-// turns. Against those elsewhere, an edit is read back, and repeated until it holds.
+// RustFS rewrites a whole group, or all of a holder's policies, without a lock, so parallel edits can undo each other.
+// Runs on one machine therefore take turns. A run elsewhere cannot share that lock, so an edit is also read back, and
+// repeated if it was undone.
 
-// repeatIfUndone is for a change that a parallel one can undo, which change reports as a conflict.
+// repeatIfUndone calls change again for as long as it returns a conflict, up to a limit.
 func repeatIfUndone(ctx context.Context, change func() error) error {
 	schedule := retry.Schedule{FirstPause: 15 * time.Millisecond, LongestPause: 120 * time.Millisecond, Tries: 16}
 	return schedule.Do(ctx, func(err error) bool { return errors.Is(err, iam.Conflict) }, change)
@@ -23,8 +24,8 @@ func errUndone(holder Holder) error {
 		WithHint("Run them one after another.")
 }
 
-// editAndSettle makes an edit in its turn. It then waits for any that overlapped with it, and takes about as long,
-// since a read that came sooner would show an edit that is about to be undone.
+// editAndSettle makes an edit in its turn, and then pauses so that an overlapping edit from another machine can land.
+// Without the pause, a read-back could see this edit just before the other one undoes it.
 func (c *Client) editAndSettle(ctx context.Context, edit func() error) error {
 	const longestWait = 25 * time.Millisecond
 	sent := time.Now()
@@ -47,7 +48,8 @@ func (c *Client) inTurnForGroups(ctx context.Context, edit func() error) error {
 	return c.endpoint.InTurn(ctx, edit)
 }
 
-// editGroup sends a change to a group. A caller who may not read it back is not held up.
+// editGroup sends an edit of a group. Where edits can undo each other, it repeats the edit until holds is true of
+// the stored group. If the caller may not read the group, the edit is sent once.
 func (c *Client) editGroup(ctx context.Context, name string, edit func() error, holds func(iam.Group) bool) error {
 	server, err := c.traits(ctx)
 	if err != nil {

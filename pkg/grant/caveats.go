@@ -39,10 +39,10 @@ func PrefixCaveats(server *backend.Server, grants []Grant) []string {
 	return caveats
 }
 
-// NarrowingCaveats says if a key is not held to a policy that somebody wrote for it, as it would be to a Narrowing.
+// NarrowingCaveats warns if a key could escape a hand-written policy, because that lacks the Deny that Narrowing adds.
 func NarrowingCaveats(server *backend.Server, narrowing *policy.Document) []string {
-	hasASay := func(statement policy.Statement) bool { return statement.CoversAction(server, backend.CreateKey) }
-	if narrowing == nil || slices.ContainsFunc(narrowing.Statements, hasASay) ||
+	isAboutKeys := func(statement policy.Statement) bool { return statement.CoversAction(server, backend.CreateKey) }
+	if narrowing == nil || slices.ContainsFunc(narrowing.Statements, isAboutKeys) ||
 		!slices.ContainsFunc(server.Candidates(), (*backend.Server).NarrowedKeysMakeKeys) {
 		return nil
 	}

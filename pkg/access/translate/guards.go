@@ -74,11 +74,12 @@ func (r *rewriter) guards(statements, companions []policy.Statement) []policy.St
 	return append(guards, r.guardAgainstWidening(statements)...)
 }
 
-// guardAgainstWidening keeps a narrowed key from making one that is not, unless its policy has a say on that already.
+// guardAgainstWidening keeps a narrowed key from making a key without a policy. It adds nothing to a policy that
+// already allows or denies making keys.
 func (r *rewriter) guardAgainstWidening(statements []policy.Statement) []policy.Statement {
-	hasASay := func(s policy.Statement) bool { return s.CoversAction(r.from, backend.CreateKey) }
+	isAboutKeys := func(s policy.Statement) bool { return s.CoversAction(r.from, backend.CreateKey) }
 	if r.use != forKey || !r.to.NarrowedKeysMakeKeys() || r.from.NarrowedKeysMakeKeys() ||
-		slices.ContainsFunc(statements, hasASay) {
+		slices.ContainsFunc(statements, isAboutKeys) {
 		return nil
 	}
 	r.recordf(RuleOwnKeys, "denies %s, or the key could make one with all of its user's rights", backend.CreateKey)

@@ -10,7 +10,7 @@ import (
 	"github.com/rcadm/rcadm/pkg/manifest"
 )
 
-// notes says where deleting a line from a manifest does less than the report, or its author, would have it.
+// notes names the lines whose removal from a manifest changes less on the server than a reader would expect.
 func (p *manifestPair) notes(reading accessSides, summary Summary) []string {
 	var notes []string
 	if summary.Delete > 0 {

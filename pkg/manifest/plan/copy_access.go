@@ -143,7 +143,7 @@ func keepOnly[Name comparable, Value any](entries, wanted map[Name]Value) {
 }
 
 // compareServers returns all that differs between two servers' access, on each release that they may be.
-// sofar is as for legalHolds.
+// sofar is what the second server held before a copy, and is empty for a diff.
 func compareServers(now time.Time, sides accessSides, sofar *iam.State) []AccessChange {
 	return onEveryRelease(sides, func(sides accessSides) []AccessChange {
 		return append(compareCopies(now, sides), legalHolds(now, sides, sofar)...)

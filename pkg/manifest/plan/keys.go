@@ -47,8 +47,10 @@ func (p *plan) keepsKey(key iam.ServiceAccount, wanted entrySet) bool {
 	_, parentStays := p.desired.Users[key.ParentUser]
 	_, existed := p.current.ServiceAccounts[key.AccessKey]
 	switch {
-	case !parentWasUser && (!existed || !parentStays):
-		return true // It is new, or belongs to root or a federated user.
+	case !parentWasUser && !parentStays:
+		return true // It belongs to root or a federated user.
+	case !parentWasUser && !existed:
+		return true // It is new, as its user is.
 	case !parentStays:
 		return false
 	case key.ParentUser == caller.User && !wanted.has(KindUser, caller.User):
