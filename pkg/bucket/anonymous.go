@@ -29,12 +29,18 @@ type Edited struct {
 // SetAnonymous gives unsigned requests exactly these verbs in a place. No verbs removes the grant of that place,
 // and those of the folders within it. Every statement of the policy that is no grant stays.
 //
-// No server writes a policy conditionally, so it reads the policy back, and repeats an edit that another has undone.
+// No server writes a policy conditionally. So runs on one machine take turns, and since a run elsewhere cannot share
+// that lock, it also reads the policy back, and repeats an edit that another has undone.
 func SetAnonymous(ctx context.Context, admin *client.Client, wanted grant.Grant) (Edited, error) {
 	const mostWrites = 10
 	for writes := range mostWrites {
-		began := time.Now()
-		edited, err := editAnonymous(ctx, admin, wanted)
+		var began time.Time
+		var edited Edited
+		err := admin.InTurn(ctx, func() (err error) {
+			began = time.Now()
+			edited, err = editAnonymous(ctx, admin, wanted)
+			return err
+		})
 		if err != nil || !edited.Changed {
 			edited.Changed = writes > 0
 			return edited, err

@@ -3,8 +3,10 @@ package bucket_test
 import (
 	"net/http"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/credentials"
 
@@ -52,5 +54,52 @@ func TestSetAnonymousRepeatsAnEditThatAnotherOverwrote(t *testing.T) {
 	stored, _ := grant.Anonymous(must.Get(rival.BucketPolicy(t.Context(), "gallery"))(t))
 	if !edited.Changed || !slices.Equal(stored, []grant.Grant{ours, theirs[0]}) {
 		t.Errorf("the bucket has %v, and the result is %+v", stored, edited)
+	}
+}
+
+// beforeFirstWrite calls a function between the read of a policy and the first PUT.
+type beforeFirstWrite afterFirstWrite
+
+func (b *beforeFirstWrite) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.Method == http.MethodPut && !b.called.Swap(true) {
+		b.call()
+	}
+	return http.DefaultTransport.RoundTrip(request)
+}
+
+// Reading back cannot help a run that has ended before a slower one writes what it read earlier.
+func TestASlowRunOnOneMachineDoesNotReopenAFolder(t *testing.T) {
+	server, cache := servertest.New(t), t.TempDir()
+	connect := func(transport http.RoundTripper) *client.Client {
+		return must.Get(client.New(client.Config{
+			Endpoint: server.URL, HTTPClient: &http.Client{Transport: transport}, CacheFolder: cache,
+			Credentials: credentials.NewStaticCredentialsProvider(server.AccessKey, server.SecretKey, ""),
+		}))(t)
+	}
+	quick := connect(http.DefaultTransport)
+	must.Get(quick.Writer().PutBucket(t.Context(), client.NewBucket{Name: "gallery"}))(t)
+	drafts := must.Get(grant.Parse("read:gallery/drafts/"))(t)
+	must.Get(bucket.SetAnonymous(t.Context(), quick, drafts))(t)
+
+	var closing sync.WaitGroup
+	closeDrafts := func() {
+		closed := make(chan struct{})
+		closing.Go(func() {
+			defer close(closed)
+			if _, err := bucket.SetAnonymous(t.Context(), quick, grant.Grant{Place: drafts.Place}); err != nil {
+				t.Error(err)
+			}
+		})
+		select {
+		case <-closed:
+		case <-time.After(300 * time.Millisecond): // It is waiting for its turn.
+		}
+	}
+	photos := must.Get(grant.Parse("read:gallery/photos/"))(t)
+	must.Get(bucket.SetAnonymous(t.Context(), connect(&beforeFirstWrite{call: closeDrafts}), photos))(t)
+	closing.Wait()
+	stored, _ := grant.Anonymous(must.Get(quick.BucketPolicy(t.Context(), "gallery"))(t))
+	if !slices.Equal(stored, []grant.Grant{photos}) {
+		t.Errorf("the bucket has %v", stored)
 	}
 }

@@ -13,6 +13,12 @@ import (
 // Runs on one machine therefore take turns. A run elsewhere cannot share that lock, so an edit is also read back, and
 // repeated if it was undone.
 
+// InTurn calls edit while no other client with this server and Config.CacheFolder is in a turn of its own. It is for
+// an edit that reads a record and writes it back. The edit must not change groups or attachments, which take turns.
+func (c *Client) InTurn(ctx context.Context, edit func() error) error {
+	return c.endpoint.InTurn(ctx, edit)
+}
+
 // repeatIfUndone calls change again for as long as it returns a conflict, up to a limit.
 func repeatIfUndone(ctx context.Context, change func() error) error {
 	schedule := retry.Schedule{FirstPause: 15 * time.Millisecond, LongestPause: 120 * time.Millisecond, Tries: 16}
