@@ -72,7 +72,7 @@ func withBundledAdmin(t Traits) Traits {
 	}
 	t.Import = ImportTraits{OmitsFederatedKeys: true, ZipComment: BundledZipComment}
 	t.Names = bundledNames()
-	t.Users = UserTraits{SetsSecretAlone: true, AttachesOnlyToUsers: true}
+	t.Users = UserTraits{SetsSecretAlone: true, HoldsNothingForFreeNames: true}
 	// It bounds a key's life as MinIO does, so that a script that passes here passes there.
 	t.Keys = KeyTraits{BoundsLifetime: true, OnlyRootCreatesForOthers: true}
 	t.Sessions = SessionTraits{ListsFederated: true, CountsRevoked: true}

@@ -7,8 +7,8 @@ type UserTraits struct {
 	HidesDisabled bool
 	// AttachesWithoutLock means that of two attachments made at once, one can undo the other.
 	AttachesWithoutLock bool
-	// AttachesOnlyToUsers means that no policy can wait under a name that has no user or group, for a new one to get.
-	AttachesOnlyToUsers bool
+	// HoldsNothingForFreeNames means that no policy or key can wait under a name that has no user or group.
+	HoldsNothingForFreeNames bool
 	// MayTakeSessionName means that a user may be added under a live session's access key, which then stops working.
 	MayTakeSessionName bool
 	// SetsSecretAlone means that a route replaces a secret without sending the status along, and ends the sessions.

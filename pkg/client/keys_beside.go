@@ -11,20 +11,26 @@ import (
 )
 
 // IsKnownAlone reports whether one listing shows that the user for whom this key has just been made has no other key
-// and no session. It asks only a MinIO that cannot end sessions without listing them. There it takes the place of
-// KeysBeside and Writer.EndLeftoverSessions, whose listings each cost the server a key derivation.
+// and no session. If so, it takes the place of KeysBeside and Writer.EndLeftoverSessions.
 func (c *Client) IsKnownAlone(ctx context.Context, made iam.ServiceAccount) bool {
+	entry := wire.KeyInfo{AccessKey: made.AccessKey, Expiration: listedExpiry(made)}
+	return c.isKnownToOwnOnly(ctx, made.ParentUser, []wire.KeyInfo{entry})
+}
+
+// isKnownToOwnOnly reports whether a user has just these keys and no session. It asks only a MinIO that cannot end
+// sessions without listing them. There one listing saves two, each of which costs the server a key derivation.
+func (c *Client) isKnownToOwnOnly(ctx context.Context, user string, keys []wire.KeyInfo) bool {
 	if !c.lacksRevokeRoute(ctx) {
 		return false
 	}
-	query := url.Values{"listType": {"all"}, "users": {made.ParentUser}}
-	reply, err := exchange(ctx, c, wire.ListAccessKeys, query, wire.None{})
-	if err != nil || reply.sealedWith == "" {
-		return false
-	}
-	entry := wire.KeyInfo{AccessKey: made.AccessKey, Expiration: listedExpiry(made)}
-	alone, err := wire.Encode(map[string]wire.UserKeys{made.ParentUser: {ServiceAccounts: []wire.KeyInfo{entry}}})
-	return err == nil && len(reply.Body) == wire.SealedSize(len(alone))
+	reply, err := exchange(ctx, c, wire.ListAccessKeys, url.Values{"listType": {"all"}, "users": {user}}, wire.None{})
+	return err == nil && sealsExactly(reply, map[string]wire.UserKeys{user: {ServiceAccounts: keys}})
+}
+
+// sealsExactly reports whether a reply is encrypted, and has the size that the expected listing would have.
+func sealsExactly[Listing any](reply answer, expected Listing) bool {
+	plain, err := wire.Encode(expected)
+	return err == nil && reply.sealedWith != "" && len(reply.Body) == wire.SealedSize(len(plain))
 }
 
 func listedExpiry(key iam.ServiceAccount) *time.Time {
@@ -40,13 +46,13 @@ func (c *Client) KeysBeside(ctx context.Context, made iam.ServiceAccount) ([]iam
 	if err != nil {
 		return nil, err
 	}
-	alone, err := wire.Encode(wire.KeyList{Accounts: []wire.KeyInfo{{
+	alone := wire.KeyList{Accounts: []wire.KeyInfo{{
 		AccessKey: made.AccessKey, ParentUser: made.ParentUser, AccountStatus: wire.KeyStatusOf(made.Status),
 		ImpliedPolicy: made.Policy == nil, Name: made.Name, Description: made.Description,
 		Expiration: listedExpiry(made),
-	}}})
-	if err != nil || reply.sealedWith != "" && len(reply.Body) == wire.SealedSize(len(alone)) {
-		return nil, err
+	}}}
+	if sealsExactly(reply, alone) {
+		return nil, nil
 	}
 	listing, err := decode[wire.KeyList](c, wire.ListServiceAccounts.Path, reply)
 	var others []iam.ServiceAccount

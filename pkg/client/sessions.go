@@ -116,7 +116,7 @@ func (c *Client) listSessions(
 // sessionOwners knows the usual, empty listing by its size, which saves the key derivation that opening it takes.
 func (c *Client) sessionOwners(ctx context.Context, query url.Values) (map[string]wire.UserKeys, error) {
 	reply, err := exchange(ctx, c, wire.ListAccessKeys, query, wire.None{})
-	if err != nil || reply.sealedWith != "" && len(reply.Body) == wire.SealedSize(len("{}")) {
+	if err != nil || sealsExactly(reply, map[string]wire.UserKeys{}) {
 		return nil, err
 	}
 	return decode[map[string]wire.UserKeys](c, wire.ListAccessKeys.Path, reply)

@@ -12,7 +12,6 @@ import (
 
 	"github.com/rcadm/rcadm/internal/parallel"
 	"github.com/rcadm/rcadm/internal/wire"
-	"github.com/rcadm/rcadm/pkg/backend"
 	"github.com/rcadm/rcadm/pkg/iam"
 )
 
@@ -38,6 +37,9 @@ type AddedUser struct {
 	iam.User
 	Created bool `json:"created"`
 	Changed bool `json:"changed"`
+	// EarlierKeys are the access keys that an import had stored for a new user, and that now have its rights.
+	// They stay, since whoever imported them may have meant them to work.
+	EarlierKeys []string `json:"earlierKeys,omitempty"`
 }
 
 // AddUser creates a user, or gives one that exists a new secret and keeps its status, policies and keys.
@@ -87,10 +89,7 @@ func (c *Client) AddUser(ctx context.Context, wanted NewUser) (AddedUser, error)
 	var leftoversErr error
 	var clearing sync.WaitGroup
 	if !exists {
-		clearing.Go(func() {
-			leftoversErr = cmp.Or(c.endLeftoverSessions(ctx, server, user),
-				c.Writer().LeaveOtherGroups(ctx, user.Name, wanted.Groups))
-		})
+		clearing.Go(func() { added.EarlierKeys, leftoversErr = c.clearLeftovers(ctx, server, user, wanted.Groups) })
 	}
 	err = c.attachAndJoin(ctx, &added, wanted)
 	clearing.Wait()
@@ -99,44 +98,6 @@ func (c *Client) AddUser(ctx context.Context, wanted NewUser) (AddedUser, error)
 			user.Name, err)
 	}
 	return added, leftoversErr
-}
-
-// EndLeftoverSessions is for a caller who has just made these users by a Writer. It ends the sessions that earlier
-// users of their names left behind, where the server would revive those. One listing serves any number of them.
-func (w Writer) EndLeftoverSessions(ctx context.Context, newUsers []iam.User) error {
-	if len(newUsers) == 0 {
-		return nil
-	}
-	c := w.client
-	server, err := c.traits(ctx)
-	if err != nil || !server.Sessions.SurviveUserRemoval {
-		return err
-	}
-	if len(newUsers) > 1 {
-		if sessions, err := c.Sessions(ctx, ""); err == nil {
-			owners := usersOfSessions(sessions)
-			newUsers = slices.DeleteFunc(slices.Clone(newUsers), func(user iam.User) bool { return !owners[user.Name] })
-		}
-	}
-	return forEach(ctx, newUsers, func(ctx context.Context, _ int, user iam.User) error {
-		return c.endLeftoverSessions(ctx, server, user)
-	})
-}
-
-// endLeftoverSessions is for MinIO, which hands a new user the sessions of one that another client removed, and shows
-// them only once the name is in use again. A caller who may not see sessions is not held up.
-func (c *Client) endLeftoverSessions(ctx context.Context, server *backend.Server, newUser iam.User) error {
-	if !server.Sessions.SurviveUserRemoval {
-		return nil
-	}
-	foundAny, err := c.endSessions(ctx, server, newUser)
-	if err == nil || !foundAny && errors.Is(err, iam.AccessDenied) {
-		return nil
-	}
-	return iam.Errorf(iam.AsError(err).Code,
-		"the user %q was saved, but the sessions of an earlier user of that name may work again: %w", newUser.Name, err).
-		WithHint("Revoke that user's sessions.").
-		WithRemedy(iam.RemedyRevokeSessions, newUser.Name)
 }
 
 // finishAdding does what is left of an AddUser that was interrupted, and nothing for any other user.
@@ -203,7 +164,7 @@ func (c *Client) prepareUser(ctx context.Context, wanted NewUser) (user iam.User
 			return err
 		},
 		func() error { return c.checkDisplacesNoSession(ctx, wanted.Name) },
-		func() error { c.PrepareToEndLeftovers(ctx); return nil },
+		func() error { c.prepareToClearLeftovers(ctx); return nil },
 		func() error { return c.checkPoliciesExist(ctx, wanted.Policies) },
 		func() error {
 			return forEach(ctx, wanted.Groups, func(ctx context.Context, _ int, name string) error {
@@ -257,16 +218,6 @@ func (c *Client) attachAndJoin(ctx context.Context, added *AddedUser, wanted New
 	}
 	if err == nil {
 		added.Policies = iam.NameSet(added.Policies, wanted.Policies)
-	}
-	return err
-}
-
-// dropLeftoverPolicies is for the real servers, which can hold an attachment for a name that has no user or
-// group, and would hand it to a new one.
-func (c *Client) dropLeftoverPolicies(ctx context.Context, created Holder) error {
-	server, err := c.traits(ctx)
-	if err == nil && !server.Users.AttachesOnlyToUsers {
-		_, err = c.SetPolicies(ctx, created)
 	}
 	return err
 }

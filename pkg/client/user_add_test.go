@@ -23,6 +23,8 @@ func TestAUserDoesNotTakeASessionsPlaceOnRustFS(t *testing.T) {
 			fmt.Fprint(w, `{"parentUser":"alice","accountStatus":"on","expiration":"2100-01-01T00:00:00Z"}`)
 		case route == "add-user":
 			added.Store(true)
+		case route == "list-service-accounts":
+			fmt.Fprint(w, `{"accounts":[]}`)
 		case route == "user-info" && added.Load():
 			fmt.Fprint(w, `{"status":"enabled"}`)
 		case route == "temporary-account-info", route == "user-info":

@@ -101,6 +101,10 @@ func addUser(ctx context.Context, env *kit.Env, admin *client.Client, options us
 		return reportUserExists(ctx, env, added, wanted)
 	}
 
+	if len(added.EarlierKeys) > 0 {
+		env.UI.Warn("these keys were stored for %s before it existed, and now have its rights: %s",
+			added.Name, strings.Join(added.EarlierKeys, ", "))
+	}
 	// The user is saved, so its secret must be delivered even if a later step failed or was interrupted.
 	ctx = context.WithoutCancel(ctx)
 	err = delivery.Deliver(ctx)

@@ -169,3 +169,32 @@ func TestAKeyThatWasImportedWithoutItsUserGainsWhenThatIsMade(t *testing.T) {
 		}
 	}
 }
+
+// The second user is added by a client that remembers the server, and so takes another way on MinIO.
+func TestAddUserNamesAKeyThatWasImportedWithoutItsUser(t *testing.T) {
+	for kind, start := range realServers() {
+		r := newRig(t, start)
+		r.Client = must(client.New(client.Config{
+			Endpoint: r.url, HTTPClient: &http.Client{Transport: r}, CacheFolder: t.TempDir(),
+			Credentials: credentials.NewStaticCredentialsProvider(peertest.RootUser, peertest.RootPassword, ""),
+		}))(t)
+		r.apply("version: 1\nbuckets: {books: {}}")
+		for _, name := range []string{"first", "second"} {
+			key, leftover := aws.Credentials{AccessKeyID: name + "-key", SecretAccessKey: givenSecret}, iam.NewState()
+			leftover.ServiceAccounts[key.AccessKeyID] = iam.ServiceAccount{
+				AccessKey: key.AccessKeyID, SecretKey: givenSecret, ParentUser: name, Status: iam.Enabled,
+			}
+			succeed(t, r.Writer().Import(t.Context(), leftover, false))
+			added := must(r.AddUser(t.Context(), client.NewUser{Name: name, Policies: []string{"readwrite"}}))(t)
+			if !r.serves(key, http.MethodPut, "books/x") || !slices.Equal(added.EarlierKeys, []string{key.AccessKeyID}) {
+				t.Errorf("on %s, the key of %s does not work, or is missing from %q", kind, name, added.EarlierKeys)
+			}
+		}
+		r.requests = nil
+		added := must(r.AddUser(t.Context(), client.NewUser{Name: "unused"}))(t)
+		listings := slices.DeleteFunc(r.requests, func(route string) bool { return !strings.HasPrefix(route, "list-") })
+		if len(added.EarlierKeys) > 0 || len(listings) != 1 {
+			t.Errorf("on %s, a name that was never used has the keys %q, after %v", kind, added.EarlierKeys, listings)
+		}
+	}
+}

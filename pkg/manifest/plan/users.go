@@ -169,7 +169,7 @@ func (s *schedule) orderUser(name string, keys keyWork) {
 // mayInheritPolicies reports whether a user or group could get policies that were left attached to its name.
 // Its list is then set even if it is empty.
 func (s *schedule) mayInheritPolicies(existed bool) bool {
-	return !existed && !s.server.Users.AttachesOnlyToUsers
+	return !existed && !s.server.Users.HoldsNothingForFreeNames
 }
 
 func (s *schedule) orderMemberships(before, after iam.User) {
