@@ -130,13 +130,31 @@ func withoutTranslations(changes []Change, sides accessSides, settings [2]server
 				copied.Policies[name] = document
 			}
 		}
-		differs := entrySet{}
+		remaining := map[entryID]Change{}
 		stateChanges := diffStates(copied, target.State, target.Server)
 		signInChanges := diffSignIns(roles.withPolicyNames(translated.Names), rolesOnTarget)
 		for _, change := range slices.Concat(stateChanges, signInChanges) {
-			differs[change.id] = true
+			remaining[change.id] = change
 		}
-		changes = slices.DeleteFunc(changes, func(change Change) bool { return !differs[change.id] })
+		changes = onlyAsIn(remaining, changes)
 	}
 	return changes
+}
+
+// onlyAsIn keeps the changes of entries that remain different, and of an update only the fields that do.
+func onlyAsIn(remaining map[entryID]Change, changes []Change) []Change {
+	var kept []Change
+	for _, change := range changes {
+		rest, differs := remaining[change.id]
+		if !differs {
+			continue
+		}
+		isTranslated := func(field Field) bool { return !rest.touches(field.Name) }
+		fields := slices.DeleteFunc(slices.Clone(change.Fields), isTranslated)
+		if change.Action == Update && rest.Action == Update && len(fields) > 0 {
+			change.Fields = fields
+		}
+		kept = append(kept, change)
+	}
+	return kept
 }

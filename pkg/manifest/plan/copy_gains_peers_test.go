@@ -226,3 +226,18 @@ func TestOnboardKnowsItsGrantsAfterTwoMoves(t *testing.T) {
 		t.Error("the application may not write")
 	}
 }
+
+func TestDiffShowsNoTranslationBesideAnotherDifference(t *testing.T) {
+	from, to := newRig(t, realServers()["minio"]), newRig(t, bundled)
+	from.apply("version: 1\nusers: {amy: {secret: {env: A}, policies: [readwrite]}}")
+	altered := iam.NewState()
+	altered.Policies["readwrite"] = must(from.Policy(t.Context(), "writeonly"))(t).Document
+	succeed(t, from.Writer().Import(t.Context(), altered, false))
+	to.syncFrom(from)
+	to.apply("version: 1\nusers: {amy: {status: disabled, policies: [readwrite-copied]}}")
+	changes := must(plan.Diff(t.Context(), from.Client, to.Client, plan.DiffOptions{}))(t).Changes
+	changes = slices.DeleteFunc(changes, func(change plan.Change) bool { return change.Kind != plan.KindUser })
+	if len(changes) != 1 || len(changes[0].Fields) != 1 || changes[0].Fields[0].Name != plan.FieldStatus {
+		t.Errorf("the users differ in %+v", changes)
+	}
+}
