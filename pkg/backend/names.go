@@ -1,5 +1,7 @@
 package backend
 
+import "strings"
+
 // NameTraits is which names a server accepts.
 type NameTraits struct {
 	User, Group, Policy, AccessKey NameRule
@@ -14,8 +16,16 @@ type NameTraits struct {
 type NameRule struct {
 	// Forbidden lists the characters that the name must not hold.
 	Forbidden string
+	// MisreadSuffix, unless empty, is an ending that the server cuts off when it exports the policies of such a name.
+	// The export then lacks them, or fails.
+	MisreadSuffix string
 	// Spaces means that the name may hold spaces, though not at either end.
 	Spaces bool
+}
+
+// Misreads reports whether a name ends in MisreadSuffix.
+func (r NameRule) Misreads(name string) bool {
+	return r.MisreadSuffix != "" && strings.HasSuffix(name, r.MisreadSuffix)
 }
 
 // WidestNames returns the rules under which a name passes if any server accepts it.
@@ -40,6 +50,7 @@ func rustfsNames() NameTraits {
 	names := WidestNames()
 	names.User.Spaces, names.Group.Spaces, names.Policy.Spaces, names.AccessKey.Spaces = false, false, false, false
 	names.FreeKeyNames = false
+	names.User.MisreadSuffix, names.Group.MisreadSuffix = ".json", ".json"
 	// RustFS stores such a name, but then cannot parse a signature that is made with it.
 	names.User.Forbidden += "/"
 	names.AccessKey.Forbidden += "/"

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -14,14 +15,14 @@ import (
 )
 
 // ExportedIdentity reads the server's export, and adds what that lacks: the keys that the bundled server only lists,
-// and the groups of a directory's users. So it fails if the directory is down.
+// the policies of MisreadHolders, and the groups of a directory's users. So it fails if the directory is down.
 func (c *Client) ExportedIdentity(ctx context.Context, allowCleartext bool) (export Export, err error) {
 	err = parallel.All(
 		func() (err error) { export, err = c.exportWithEveryKey(ctx, allowCleartext); return err },
 		func() error { return checkAhead(ctx, c, c.noticeDirectory) },
 	)
 	if err == nil {
-		err = c.completeDirectory(ctx, &export)
+		err = cmp.Or(c.completeDirectory(ctx, &export), c.completeMisread(ctx, export.State))
 	}
 	return export, err
 }

@@ -69,7 +69,7 @@ func (c *Client) policiesOfDisabledGroup(ctx context.Context, name string) ([]st
 // GroupNames returns the name of every group, sorted, in one request.
 func (c *Client) GroupNames(ctx context.Context) ([]string, error) {
 	names, err := get(ctx, c, wire.ListGroups, nil)
-	return iam.NameSet(names), err
+	return iam.NameSet(names), explainIfMisread("list its groups", err)
 }
 
 // Groups returns every group, sorted by name.

@@ -171,7 +171,7 @@ func (c *Client) Export(ctx context.Context, allowCleartext bool) ([]byte, error
 	for last := ""; ; {
 		zipped, err := get(ctx, c, wire.ExportIAM, nil)
 		if !errors.Is(err, iam.NoSuchUser) && !errors.Is(err, iam.NoSuchServiceAccount) {
-			return zipped, err
+			return zipped, explainIfMisread("export its identity", err)
 		}
 		if err.Error() == last {
 			// The listings would not show that key either, though it is about to work, so they are no way round.

@@ -116,6 +116,8 @@ func checkName(what, name string, rule backend.NameRule) error {
 		fault = "contains a space, which this server does not accept"
 	case strings.ContainsAny(name, rule.Forbidden):
 		fault = "contains one of " + strings.Join(strings.Split(rule.Forbidden, ""), " ")
+	case rule.Misreads(name):
+		fault = "ends in " + rule.MisreadSuffix + ", which would break this server's export"
 	case changesAsPath(name):
 		fault = `has an empty, "." or ".." path segment, so a server would store it under another name`
 	default:
