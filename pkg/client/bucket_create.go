@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"encoding/xml"
 	"errors"
 	"net/http"
 
@@ -89,6 +90,18 @@ func (w Writer) PutVersioning(ctx context.Context, bucket string, enabled bool) 
 	return w.client.writeBucketSetting(ctx, s3Call{
 		action: "s3:PutBucketVersioning", method: http.MethodPut, bucket: bucket, query: subresource("versioning"),
 		body: []byte(body),
+	})
+}
+
+// PutDefaultRetention sets the retention that new objects get in a bucket that has object lock.
+func (w Writer) PutDefaultRetention(ctx context.Context, bucket string, retention iam.Retention) error {
+	body, err := xml.Marshal(lockConfiguration{ObjectLockEnabled: "Enabled", DefaultRetention: retention})
+	if err != nil {
+		return err
+	}
+	return w.client.writeBucketSetting(ctx, s3Call{
+		action: "s3:PutBucketObjectLockConfiguration", method: http.MethodPut, bucket: bucket,
+		query: subresource("object-lock"), body: body,
 	})
 }
 

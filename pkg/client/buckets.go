@@ -175,12 +175,18 @@ func (c *Client) readVersioning(ctx context.Context, bucket *iam.Bucket) error {
 	return err
 }
 
+type lockConfiguration struct {
+	XMLName           xml.Name `xml:"ObjectLockConfiguration"`
+	ObjectLockEnabled string
+	DefaultRetention  iam.Retention `xml:"Rule>DefaultRetention"`
+}
+
 func (c *Client) readObjectLock(ctx context.Context, bucket *iam.Bucket) error {
-	lock, err := readXML[struct{ ObjectLockEnabled string }](ctx, c, s3Call{
+	lock, err := readXML[lockConfiguration](ctx, c, s3Call{
 		action: "s3:GetBucketObjectLockConfiguration", bucket: bucket.Name, query: subresource("object-lock"),
 		tolerated: "ObjectLockConfigurationNotFoundError",
 	})
-	bucket.ObjectLock = lock.ObjectLockEnabled == "Enabled"
+	bucket.ObjectLock, bucket.DefaultRetention = lock.ObjectLockEnabled == "Enabled", lock.DefaultRetention
 	return err
 }
 

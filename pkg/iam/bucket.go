@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/pkg/policy"
 )
 
@@ -14,7 +15,9 @@ type Bucket struct {
 	Name       string `json:"name"`
 	Versioned  bool   `json:"versioned"`
 	ObjectLock bool   `json:"objectLock"`
-	// SettingsHidden says that the server would not show the two fields above, so that a false one may be wrong.
+	// DefaultRetention is the zero value if new objects get no retention.
+	DefaultRetention Retention `json:"defaultRetention,omitzero"`
+	// SettingsHidden says that the server would not show the three fields above, so that a zero one may be wrong.
 	SettingsHidden bool `json:"settingsHidden,omitzero"`
 	// Policy is nil if the bucket has none, or if PolicyHidden is set.
 	Policy *policy.Document `json:"policy"`
@@ -22,6 +25,26 @@ type Bucket struct {
 	PolicyHidden bool `json:"policyHidden,omitzero"`
 	// PublicAccessBlock is all false on a server that has none.
 	PublicAccessBlock PublicAccessBlock `json:"publicAccessBlock,omitzero"`
+}
+
+// Retention is how long an object's version cannot be deleted. It has either Days or Years.
+type Retention struct {
+	// Mode is GOVERNANCE or COMPLIANCE.
+	Mode  string `json:"mode"`
+	Days  int    `json:"days,omitempty" xml:",omitempty"`
+	Years int    `json:"years,omitempty" xml:",omitempty"`
+}
+
+// String returns a text such as "compliance, 30 days", or "" for the zero value.
+func (r Retention) String() string {
+	switch {
+	case r == Retention{}:
+		return ""
+	case r.Years > 0:
+		return strings.ToLower(r.Mode) + ", " + phrase.Count(r.Years, "year")
+	default:
+		return strings.ToLower(r.Mode) + ", " + phrase.Count(r.Days, "day")
+	}
 }
 
 // PublicAccessBlock holds the switches by which a server keeps a bucket private whatever its policy says.

@@ -161,6 +161,7 @@ func (d differ) buckets() []Change {
 		var fields fieldList
 		fields.flag(FieldVersioned, before.Versioned, after.Versioned, existed)
 		fields.flag(FieldObjectLock, before.ObjectLock, after.ObjectLock, existed)
+		fields.value(FieldRetention, before.DefaultRetention.String(), after.DefaultRetention.String())
 		grantsBefore, othersBefore := bucket.Split(d.fromServer(), before.Policy)
 		grantsAfter, othersAfter := bucket.Split(d.toServer(), after.Policy)
 		// Of two equal statements a server keeps one, so one policy can split in two ways.
@@ -262,6 +263,13 @@ func (r *run) createBucket(ctx context.Context, name string) error {
 	case err != nil && created:
 		// Unlike a refusal, this leaves something changed.
 		return iam.Errorf(iam.Failed, "it was created, but not versioned: %s", err.Error())
+	case created && wanted.DefaultRetention != iam.Retention{}:
+		// A later run would take the bucket's settings for the target's own.
+		err := r.current.admin.Writer().PutDefaultRetention(context.WithoutCancel(ctx), name, wanted.DefaultRetention)
+		if err != nil {
+			return iam.Errorf(iam.Failed, "it was created, but without its default retention: %s", err.Error())
+		}
+		return nil
 	case err != nil || created || onlyHasToExist:
 		return err
 	default:

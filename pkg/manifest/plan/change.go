@@ -123,6 +123,7 @@ const (
 	FieldParentUser  = "parentUser"
 	FieldVersioned   = "versioned"
 	FieldObjectLock  = "objectLock"
+	FieldRetention   = "defaultRetention"
 	FieldCredentials = "credentials"
 	FieldEndpoint    = "endpoint"
 	FieldRegion      = "region"

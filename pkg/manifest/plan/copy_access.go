@@ -48,8 +48,13 @@ func (c *copier) translate(meant *access.Snapshot, roles signIns, options CopyOp
 	for name, onTarget := range buckets {
 		onTarget.Policy = result.State.Buckets[name].Policy
 		buckets[name] = onTarget
-		if _, exists := c.current.Buckets[name]; !exists && onTarget.Policy == nil {
+		if _, exists := c.current.Buckets[name]; exists || onTarget.Policy != nil {
+			continue
+		}
+		if !onTarget.ObjectLock {
 			delete(buckets, name)
+		}
+		if meant.State.Buckets[name].Policy != nil {
 			c.notes.addf("the policy of the bucket %s is not copied, since none of it would have an effect", name)
 		}
 	}

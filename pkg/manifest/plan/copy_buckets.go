@@ -12,30 +12,32 @@ import (
 	"github.com/rcadm/rcadm/pkg/iam"
 )
 
-// readSourceBuckets reads every bucket's policy, and the rest of only those that have one.
+// readSourceBuckets reads every bucket's policy and object lock, and the rest of only those that have either.
 func readSourceBuckets(ctx context.Context, from *client.Client) (serverBuckets, error) {
-	buckets, err := readAllBuckets(ctx, from, client.BucketDetails{Policy: true})
+	buckets, err := readAllBuckets(ctx, from, client.BucketDetails{Policy: true, ObjectLock: true})
 	if err != nil {
 		return serverBuckets{}, err
 	}
-	withPolicy := buckets.namesWhere(func(stored iam.Bucket) bool { return stored.Policy != nil })
-	detailed, err := from.BucketsNamed(ctx, withPolicy, client.AllDetails())
+	copied := buckets.namesWhere(func(stored iam.Bucket) bool { return stored.Policy != nil || stored.ObjectLock })
+	detailed, err := from.BucketsNamed(ctx, copied, client.AllDetails())
 	maps.Copy(buckets.byName, bucketsByName(detailed))
 	return buckets, err
 }
 
 // takeBuckets gives the target of a sync the buckets that the source has too, and sets the rest of its listing aside.
-// A listing may be partial, so a bucket that it lacks is read by name.
+// A listing may be partial, so a bucket that it lacks is read by name. So is one whose lock must be compared.
 func (s *snapshot) takeBuckets(ctx context.Context, listed, onSource serverBuckets) error {
 	unlisted := iam.Without(sortedNames(onSource.byName), sortedNames(listed.byName))
-	found, err := s.admin.BucketsNamed(ctx, unlisted, client.AccessDetails())
-	s.Buckets = bucketsByName(found)
+	locked := onSource.namesWhere(func(stored iam.Bucket) bool { return stored.ObjectLock })
+	s.Buckets = map[string]iam.Bucket{}
 	for name := range onSource.byName {
 		if stored, isListed := listed.byName[name]; isListed {
 			s.Buckets[name] = stored
 			delete(listed.byName, name)
 		}
 	}
+	found, err := s.admin.BucketsNamed(ctx, iam.NameSet(unlisted, locked), client.AllDetails())
+	maps.Copy(s.Buckets, bucketsByName(found))
 	s.bucketsBeyondSource = listed
 	return err
 }
@@ -48,16 +50,35 @@ func (c *copier) readBackBuckets(ctx context.Context, target *snapshot) error {
 		_, existed := c.current.Buckets[name]
 		// The policy that was just copied may be what hides them.
 		if existed || stored.SettingsHidden {
-			stored.Versioned, stored.ObjectLock = c.desired.Buckets[name].Versioned, c.desired.Buckets[name].ObjectLock
-			target.Buckets[name] = stored
+			target.Buckets[name] = withSettingsOf(c.desired.Buckets[name], stored)
 		}
 	}
 	return err
 }
 
-// adaptBuckets adds to the source each bucket that has a policy. A bucket that the target has keeps its own settings,
-// and one that it lacks gets the source's. Where the source's bucket has no policy, pruning removes the target's,
-// unless that could open something.
+func withSettingsOf(model, stored iam.Bucket) iam.Bucket {
+	stored.Versioned, stored.ObjectLock = model.Versioned || model.ObjectLock, model.ObjectLock
+	stored.DefaultRetention = model.DefaultRetention
+	return stored
+}
+
+// noteOtherLocks names the target's buckets whose object lock or default retention is not that of the source's locked
+// bucket. Neither is changed, since a lock is chosen when a bucket is made, and a retention may be irrevocable.
+func (c *copier) noteOtherLocks(onSource serverBuckets) {
+	differing := onSource.namesWhere(func(stored iam.Bucket) bool {
+		onTarget, exists := c.current.Buckets[stored.Name]
+		isSame := onTarget.ObjectLock && onTarget.DefaultRetention == stored.DefaultRetention
+		return stored.ObjectLock && exists && !isSame
+	})
+	if len(differing) > 0 {
+		c.exceptions.addf("not copied: the object lock or default retention of buckets that the target already has: %s",
+			phrase.Some(differing, namesShown))
+	}
+}
+
+// adaptBuckets adds to the source each bucket that has a policy or object lock. A bucket that the target has keeps its
+// own settings, and one that it lacks gets the source's. Where the source's bucket has no policy, pruning removes
+// the target's, unless that could open something.
 func (c *copier) adaptBuckets(original source) {
 	var absent []string
 	var onlyOnTarget []string
@@ -72,6 +93,8 @@ func (c *copier) adaptBuckets(original source) {
 		onTarget, exists := c.current.Buckets[name]
 		if stored.Policy == nil && !stored.PolicyHidden {
 			switch {
+			case !exists && stored.ObjectLock:
+				c.source.Buckets[name] = withSettingsOf(stored, iam.Bucket{Name: name})
 			case !exists:
 				absent = append(absent, name)
 			case onTarget.Policy == nil:
@@ -84,7 +107,7 @@ func (c *copier) adaptBuckets(original source) {
 			continue
 		}
 		if !exists {
-			onTarget = iam.Bucket{Name: name, Versioned: stored.Versioned, ObjectLock: stored.ObjectLock}
+			onTarget = withSettingsOf(stored, iam.Bucket{Name: name})
 		}
 		var err error
 		switch {
@@ -105,6 +128,7 @@ func (c *copier) adaptBuckets(original source) {
 		}
 		c.source.Buckets[name] = onTarget
 	}
+	c.noteOtherLocks(original.buckets)
 	if original.buckets.unlisted != nil {
 		c.notes.addf("bucket policies are not copied: %s", original.buckets.unlisted)
 		c.exceptions.addf("not copied: bucket policies")

@@ -81,8 +81,15 @@ func exportZip(ctx context.Context, admin *client.Client, options ExportOptions)
 		return Exported{}, err
 	}
 	enrolled, err := readEnrolment(ctx, admin, sortedNames(backup.Users))
+	if err != nil {
+		return Exported{}, err
+	}
 	var notes noteList
 	enrolled.noteLeftOut(&notes)
+	misread, err := admin.MisreadHolders(ctx, backup.State)
+	for _, holder := range misread {
+		notes.addf("the server leaves the policies of %s out of its backup, because of how that name ends", holder)
+	}
 	return Exported{Content: zipped, Notes: notes}, err
 }
 
@@ -134,6 +141,11 @@ func exportManifest(ctx context.Context, admin *client.Client, options ExportOpt
 	if len(blocked) > 0 {
 		notes.addf("a manifest holds no public access block, so on another server it may open %s",
 			phrase.Some(blocked, namesShown))
+	}
+	retaining := buckets.namesWhere(func(stored iam.Bucket) bool { return stored.DefaultRetention != iam.Retention{} })
+	if len(retaining) > 0 {
+		notes.addf("a manifest holds no default retention, so on another server set it again for %s",
+			phrase.Some(retaining, namesShown))
 	}
 	enrolled.noteLeftOut(&notes)
 	settings.noteLeftOut(&notes)

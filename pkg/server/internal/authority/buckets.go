@@ -21,16 +21,9 @@ type Bucket struct {
 	Versioning string `json:"versioning,omitempty"`
 	ObjectLock bool   `json:"objectLock,omitempty"`
 	// Retention is the default for new objects, or nil.
-	Retention *Retention `json:"retention,omitempty"`
+	Retention *iam.Retention `json:"retention,omitempty"`
 	// Policy is nil if the bucket has none.
 	Policy *policy.Document `json:"-"`
-}
-
-// Retention is how long a bucket with object lock keeps an object. One of Days and Years is set.
-type Retention struct {
-	Mode  string `json:"mode"`
-	Days  int    `json:"days,omitempty" xml:",omitempty"`
-	Years int    `json:"years,omitempty" xml:",omitempty"`
 }
 
 // The values of Bucket.Versioning.
@@ -161,7 +154,9 @@ func (a *Authority) SetBucketVersioning(ctx context.Context, caller *Caller, cal
 }
 
 // SetBucketRetention sets the default retention of a bucket with object lock. Nil removes it.
-func (a *Authority) SetBucketRetention(ctx context.Context, caller *Caller, call iam.Request, rule *Retention) error {
+func (a *Authority) SetBucketRetention(
+	ctx context.Context, caller *Caller, call iam.Request, rule *iam.Retention,
+) error {
 	event := about(call.Bucket, slog.Any("retention", rule))
 	return a.editBucket(ctx, caller, call, event, func(bucket *Bucket) error {
 		if !bucket.ObjectLock {

@@ -133,7 +133,7 @@ type lockConfiguration struct {
 	Rule              *lockRule
 }
 
-type lockRule struct{ DefaultRetention authority.Retention }
+type lockRule struct{ DefaultRetention iam.Retention }
 
 func (x *exchange) recordedLock(bucket authority.Bucket) error {
 	if !bucket.ObjectLock {
@@ -160,7 +160,7 @@ func (x *exchange) putLock() error {
 	if asked.ObjectLockEnabled != "Enabled" {
 		return invalid("MalformedXML", "ObjectLockEnabled must be Enabled")
 	}
-	var rule *authority.Retention
+	var rule *iam.Retention
 	if asked.Rule != nil {
 		rule = &asked.Rule.DefaultRetention
 		onePeriod := min(rule.Days, rule.Years) == 0 && max(rule.Days, rule.Years) > 0
