@@ -3,14 +3,21 @@ package secretfile
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"strings"
 	"time"
+
+	"github.com/rcadm/rcadm/pkg/iam"
 )
 
 // jsonFile is a command's JSON result, or what a credential process prints.
 type jsonFile struct {
 	format      Format
 	credentials Credentials
+	// isApplications is true of a file that rcadm did not make, where only the credentials themselves are its own.
+	isApplications bool
+	// hasProcessNames is true if it spells them as processOutput does.
+	hasProcessNames bool
 	// foreign holds the members that rcadm did not write.
 	foreign map[string]json.RawMessage
 	ending  string
@@ -24,10 +31,12 @@ type processOutput struct {
 	Expiration      *time.Time `json:",omitempty"`
 }
 
-// ownMembers are those of processOutput, and of the result of each command that makes credentials.
-const ownMembers = "Version AccessKeyId SecretAccessKey SessionToken Expiration " +
-	"accessKey secretKey sessionToken expiration name description parentUser status impliedPolicy policy " +
-	"policies groups created changed replaces workingKeys"
+const (
+	credentialMembers = "AccessKeyId SecretAccessKey SessionToken Expiration accessKey secretKey sessionToken expiration"
+	// resultMembers are the others in the result of a command that makes credentials.
+	resultMembers = "name description parentUser status impliedPolicy policy policies groups created changed " +
+		"replaces workingKeys earlierKeys"
+)
 
 func parseJSONFile(target Target, text string) (entry, error) {
 	file := jsonFile{format: target.Format, ending: lineEnding(text)}
@@ -53,10 +62,26 @@ func parseJSONFile(target Target, text string) (entry, error) {
 	if file.credentials.AccessKey == "" && len(file.foreign) > 0 {
 		return nil, target.refuse("it is a JSON document about something else")
 	}
-	for name := range strings.FieldsSeq(ownMembers) {
-		delete(file.foreign, name)
-	}
+	file.hasProcessNames = file.foreign["AccessKeyId"] != nil
+	file.dropOwnMembers()
 	return file, nil
+}
+
+// dropOwnMembers leaves the foreign ones. An application's file may well have a "name" or a "policy" of its own, so
+// those count only beside what marks the result for a key or a user.
+func (f *jsonFile) dropOwnMembers() {
+	has := func(name string) bool { return f.foreign[name] != nil }
+	isResult := has("impliedPolicy") || has("workingKeys") || has("created") && has("changed")
+	own := strings.Fields(credentialMembers)
+	if isResult {
+		own = append(own, strings.Fields(resultMembers)...)
+	} else if f.hasProcessNames && string(f.foreign["Version"]) == "1" {
+		own = append(own, "Version")
+	}
+	for _, name := range own {
+		delete(f.foreign, name)
+	}
+	f.isApplications = !isResult && len(f.foreign) > 0
 }
 
 func (f jsonFile) held() Credentials { return f.credentials }
@@ -64,9 +89,9 @@ func (f jsonFile) held() Credentials { return f.credentials }
 func (f jsonFile) with(c Credentials) (string, error) {
 	document, err := []byte(c.Result), error(nil)
 	switch {
-	case f.format == CredentialProcess:
+	case f.format == CredentialProcess, f.isApplications && f.hasProcessNames:
 		document, err = json.Marshal(processOutput{1, c.AccessKey, c.SecretKey, c.SessionToken, c.Expiration})
-	case c.Result == "":
+	case c.Result == "", f.isApplications:
 		bare := Credentials{
 			AccessKey: c.AccessKey, SecretKey: c.SecretKey, SessionToken: c.SessionToken, Expiration: c.Expiration,
 		}
@@ -79,9 +104,13 @@ func (f jsonFile) with(c Credentials) (string, error) {
 }
 
 func (f jsonFile) withForeignMembers(document []byte) ([]byte, error) {
-	// Decoding adds to a map, and replaces the members that both have.
-	if err := json.Unmarshal(document, &f.foreign); err != nil {
+	var members map[string]json.RawMessage
+	if err := json.Unmarshal(document, &members); err != nil {
 		return nil, err
 	}
-	return json.MarshalIndent(f.foreign, "", "  ")
+	if f.format == CredentialProcess && f.foreign["Version"] != nil {
+		return nil, iam.Errorf(iam.InvalidInput, `the file has a "Version" of its own, which that format would replace`)
+	}
+	maps.Copy(members, f.foreign)
+	return json.MarshalIndent(members, "", "  ")
 }

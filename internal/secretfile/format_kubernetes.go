@@ -39,6 +39,12 @@ func (o kubernetesObject) value(key string) string {
 	return cmp.Or(o.StringData[key], string(decoded))
 }
 
+func (o kubernetesObject) has(key string) bool {
+	_, isEncoded := o.Data[key]
+	_, isPlain := o.StringData[key]
+	return isEncoded || isPlain
+}
+
 const emptySecret = "apiVersion: v1\nkind: Secret\nmetadata:\n  name: \"\"\ntype: Opaque\n"
 
 func parseKubernetesFile(target Target, text string) (entry, error) {
@@ -109,17 +115,22 @@ func decodeObject(text string, document *yaml.Node, object *kubernetesObject) bo
 func findSecret(target Target, objects []kubernetesObject) (int, error) {
 	accessKey := func(object kubernetesObject) string { return object.value(target.key(accessKeyVariable)) }
 	name := cmp.Or(target.Name, target.Owner.secretName())
-	isNamed := func(object kubernetesObject) bool {
+	isInNamespace := func(object kubernetesObject) bool {
 		namespace := object.Metadata.Namespace
-		return object.Metadata.Name == name && (namespace == "" || cmp.Or(target.Namespace, namespace) == namespace)
+		return namespace == "" || cmp.Or(target.Namespace, namespace) == namespace
 	}
+	isNamed := func(object kubernetesObject) bool { return object.Metadata.Name == name && isInNamespace(object) }
 	holdsKey := func(object kubernetesObject) bool {
 		return target.Owner.AccessKey != "" && accessKey(object) == target.Owner.AccessKey
 	}
-	holdsAnyKey := func(object kubernetesObject) bool { return accessKey(object) != "" }
-	isOpaque := func(object kubernetesObject) bool { return cmp.Or(object.Type, "Opaque") == "Opaque" }
+	holdsAnyKey := func(object kubernetesObject) bool { return accessKey(object) != "" && isInNamespace(object) }
+	// Whoever reads a Secret that is about something else must not be handed the key.
+	awaitsKey := func(object kubernetesObject) bool {
+		isEmpty := len(object.Data)+len(object.StringData) == 0 && cmp.Or(object.Type, "Opaque") == "Opaque"
+		return (isEmpty || object.has(target.key(accessKeyVariable))) && isInNamespace(object)
+	}
 
-	rules := []func(kubernetesObject) bool{holdsKey, isNamed, holdsAnyKey, isOpaque}
+	rules := []func(kubernetesObject) bool{holdsKey, isNamed, holdsAnyKey, awaitsKey}
 	if target.Name != "" {
 		rules = []func(kubernetesObject) bool{isNamed, holdsKey}
 	}
@@ -141,7 +152,7 @@ func findSecret(target Target, objects []kubernetesObject) (int, error) {
 }
 
 func (f kubernetesFile) held() Credentials {
-	return credentialsFrom(func(variable string) string { return f.secret.value(f.target.key(variable)) })
+	return f.target.heldAmong(f.secret.value)
 }
 
 func (f kubernetesFile) with(credentials Credentials) (string, error) {
@@ -149,11 +160,15 @@ func (f kubernetesFile) with(credentials Credentials) (string, error) {
 	if usesAliases(root) {
 		return "", f.target.refuse("its Secret uses YAML aliases, so one change could alter several values")
 	}
+	changes, err := f.target.changesAmong(f.secret.value, credentials)
+	if err != nil {
+		return "", err
+	}
 	metadata := childMapping(root, "metadata")
 	setMember(metadata, "name", cmp.Or(f.target.Name, f.secret.Metadata.Name, f.target.Owner.secretName()))
 	setMember(metadata, "namespace", cmp.Or(f.target.Namespace, f.secret.Metadata.Namespace))
-	for _, change := range credentials.changes() {
-		key := f.target.key(change.Name)
+	for _, change := range changes {
+		key := change.Name
 		_, isEncoded := f.secret.Data[key]
 		_, isPlain := f.secret.StringData[key]
 		if isEncoded {
@@ -166,7 +181,7 @@ func (f kubernetesFile) with(credentials Credentials) (string, error) {
 	var text strings.Builder
 	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)
-	err := encoder.Encode(f.document)
+	err = encoder.Encode(f.document)
 	return f.before + strings.ReplaceAll(text.String(), "\n", f.ending) + f.after, err
 }
 

@@ -13,8 +13,8 @@ import (
 // profileFile is an INI file with a section for each credential: AWS's credentials file, or rclone's configuration.
 type profileFile struct {
 	target Target
-	// before and after are the text around the target's section.
-	before, after string
+	// before and after are the sections around the target's.
+	before, after []section
 	section       section
 	ending        string
 }
@@ -56,10 +56,10 @@ func parseProfileFile(target Target, text string) (entry, error) {
 	}
 	file := profileFile{target: target, ending: lineEnding(text)}
 	if found < 0 {
-		file.addSection(text, name)
+		file.addSection(sections, name)
 		return file, nil
 	}
-	file.before, file.after = joinSections(sections[:found]), joinSections(sections[found+1:])
+	file.before, file.after = sections[:found], sections[found+1:]
 	file.section = sections[found]
 	switch {
 	case target.Format == Rclone && file.section.get("type") != "s3":
@@ -98,11 +98,13 @@ func joinSections(sections []section) string {
 	return text.String()
 }
 
-func (f *profileFile) addSection(text, name string) {
-	f.before = terminated(text, f.ending)
-	if text != "" && !strings.HasSuffix(f.before, f.ending+f.ending) {
-		f.before += f.ending
+func (f *profileFile) addSection(existing []section, name string) {
+	text := joinSections(existing)
+	separated := terminated(text, f.ending)
+	if text != "" && !strings.HasSuffix(separated, f.ending+f.ending) {
+		separated += f.ending
 	}
+	f.before = append(existing, section{lines: []string{separated[len(text):]}})
 	f.section = section{name: name, lines: []string{"[" + name + "]" + f.ending}}
 	if f.target.Format == Rclone {
 		f.section.set("type", "s3", f.ending)
@@ -172,27 +174,49 @@ func (s *section) set(key, value, ending string) {
 	}
 }
 
-func (f profileFile) held() Credentials {
-	return credentialsFrom(func(variable string) string { return f.section.get(f.target.setting(variable)) })
+func (f profileFile) held() Credentials { return f.heldIn(f.section) }
+
+func (f profileFile) heldIn(place section) Credentials {
+	return credentialsFrom(func(variable string) string { return place.get(f.target.setting(variable)) })
 }
 
 func (f profileFile) with(credentials Credentials) (string, error) {
-	f.section.lines = slices.Clone(f.section.lines)
+	sections := slices.Concat(f.before, []section{f.section}, f.after)
+	held := f.held()
+	isRenewal := held.AccessKey != "" && held.AccessKey == credentials.Replaces
+	for i, place := range sections {
+		var err error
+		switch other := f.heldIn(place); {
+		case i == len(f.before):
+			sections[i], err = f.changed(place, credentials.changes())
+		case isRenewal && other.AccessKey == held.AccessKey && other.SecretKey == held.SecretKey:
+			// This copy of the credentials would stop working.
+			sections[i], err = f.changed(place, credentials.signInVariables())
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	return joinSections(sections), nil
+}
+
+func (f profileFile) changed(place section, changes []Variable) (section, error) {
+	place.lines = slices.Clone(place.lines)
 	// The AWS CLI prefers this older name for a session's token, and would send a stale one with the new key.
-	f.section.set("aws_security_token", "", f.ending)
-	for _, change := range credentials.changes() {
+	place.set("aws_security_token", "", f.ending)
+	for _, change := range changes {
 		key := f.target.setting(change.Name)
 		if key == "" {
 			continue
 		}
 		if !isPlainSetting(change.Value) {
-			return "", iam.Errorf(iam.InvalidInput,
+			return section{}, iam.Errorf(iam.InvalidInput,
 				"%s has outer spaces or quotes, or a sequence that readers of the format %s take for syntax",
 				key, f.target.Format).WithHint("Use another format, or a generated secret.")
 		}
-		f.section.set(key, change.Value, f.ending)
+		place.set(key, change.Value, f.ending)
 	}
-	return f.before + strings.Join(f.section.lines, "") + f.after, nil
+	return place, nil
 }
 
 // isPlainSetting reports whether all readers take a value as it stands. INI has no quoting that they agree on.

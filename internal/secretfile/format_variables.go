@@ -139,26 +139,30 @@ func unquote(word string) string {
 	return value.String()
 }
 
-func (f variableFile) held() Credentials {
-	return credentialsFrom(func(variable string) string {
-		for _, assignment := range slices.Backward(f.statements) {
-			if assignment.name == f.target.key(variable) {
-				return unquote(assignment.word)
-			}
+func (f variableFile) value(name string) string {
+	for _, assignment := range slices.Backward(f.statements) {
+		if assignment.name == name {
+			return unquote(assignment.word)
 		}
-		return ""
-	})
+	}
+	return ""
 }
+
+func (f variableFile) held() Credentials { return f.target.heldAmong(f.value) }
 
 func (f variableFile) with(credentials Credentials) (string, error) {
 	// Only the last counts as held, so another, as in a script's other branch, would be overwritten without a copy.
 	if secret := f.target.key(secretKeyVariable); f.countValues(secret) > 1 {
 		return "", f.target.refuse("it gives " + secret + " several values, and one would be lost")
 	}
+	changes, err := f.target.changesAmong(f.value, credentials)
+	if err != nil {
+		return "", err
+	}
 	f.statements = slices.Clone(f.statements)
 	var stale []string
-	for _, change := range credentials.changes() {
-		name := f.target.key(change.Name)
+	for _, change := range changes {
+		name := change.Name
 		if err := f.checkValue(name, change.Value); err != nil {
 			return "", err
 		}
@@ -173,7 +177,9 @@ func (f variableFile) with(credentials Credentials) (string, error) {
 		for _, name := range stale {
 			f.unset(name)
 		}
-		f.unset(Overriding()...)
+		if !f.target.isBesideUsualKey(f.value) {
+			f.unset(Overriding()...)
+		}
 	}
 	var text strings.Builder
 	for _, next := range f.statements {

@@ -17,7 +17,7 @@ import (
 func renewal() secretfile.Credentials {
 	return secretfile.Credentials{
 		AccessKey: "NEW", SecretKey: "new-secret", Endpoint: "http://admin.internal", Replaces: "OLD",
-		Result: `{"accessKey":"NEW","secretKey":"new-secret"}`,
+		Result: `{"accessKey":"NEW","name":"ci","secretKey":"new-secret"}`,
 	}
 }
 
@@ -126,6 +126,73 @@ type: kubernetes.io/tls
 +|  AWS_ACCESS_KEY_ID: NEW
 +|  AWS_SECRET_ACCESS_KEY: new-secret
 +|  AWS_ENDPOINT_URL: http://admin.internal
+`},
+		"beside a Secret about something else": {secretfile.Kubernetes, `
+kind: Secret
+metadata: {name: postgres, namespace: db}
+stringData: {PASSWORD: hunter2}
++|---
++|apiVersion: v1
++|kind: Secret
++|metadata:
++|  name: web-ci
++|type: Opaque
++|stringData:
++|  AWS_ACCESS_KEY_ID: NEW
++|  AWS_SECRET_ACCESS_KEY: new-secret
++|  AWS_ENDPOINT_URL: http://admin.internal
+`},
+		"one key in two profiles": {secretfile.AWS, `
+[default]
+-|aws_access_key_id = OLD
+-|aws_secret_access_key = old-secret
++|aws_access_key_id = NEW
++|aws_secret_access_key = new-secret
+endpoint_url = https://s3.example.com
+region = eu-west-1
+[another-server]
+aws_access_key_id = OLD
+aws_secret_access_key = its-own-secret
+[inside]
+-|aws_access_key_id = OLD
+-|aws_secret_access_key = old-secret
++|aws_access_key_id = NEW
++|aws_secret_access_key = new-secret
+endpoint_url = https://s3.internal
+`},
+		"an application's own JSON": {secretfile.JSON, `
+{
+  "Version": 3,
+-|  "accessKey": "OLD",
++|  "accessKey": "NEW",
+  "created": "2020",
+  "name": "billing",
+  "policy": 5,
+-|  "secretKey": "old-secret"
++|  "secretKey": "new-secret"
+}
+`},
+		"an application's own JSON with AWS's names": {secretfile.JSON, `
+{
+-|  "AccessKeyId": "OLD",
+-|  "SecretAccessKey": "old-secret",
++|  "AccessKeyId": "NEW",
++|  "SecretAccessKey": "new-secret",
+  "Version": 3,
+  "name": "billing"
+}
+`},
+		"an earlier result": {secretfile.JSON, `
+{
+-|  "accessKey": "OLD",
+-|  "impliedPolicy": true,
+-|  "name": "stale",
++|  "accessKey": "NEW",
++|  "name": "ci",
+  "note": "mine",
+-|  "secretKey": "old-secret"
++|  "secretKey": "new-secret"
+}
 `},
 		"aws": {secretfile.AWS, `
 [default]

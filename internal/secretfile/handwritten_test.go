@@ -1,6 +1,7 @@
 package secretfile_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/rcadm/rcadm/internal/secretfile"
@@ -47,5 +48,35 @@ region = eu-west-1
 		if got := deliver(t, targetWith(t, file.format, file.side('-')), renewal()); got != file.side('+') {
 			t.Errorf("%s became:\n%s", name, got)
 		}
+	}
+}
+
+func TestRenamedKeysLeaveTheUsualCredentialsAlone(t *testing.T) {
+	for format, text := range map[secretfile.Format]string{
+		secretfile.Dotenv: "AWS_ACCESS_KEY_ID=THEIRS\nAWS_SESSION_TOKEN=theirs\n",
+		secretfile.Env:    "export AWS_ACCESS_KEY_ID=THEIRS\nexport AWS_SESSION_TOKEN=theirs\n",
+		secretfile.Kubernetes: "kind: Secret\nmetadata:\n  name: web-ci\n" +
+			"stringData:\n  AWS_ACCESS_KEY_ID: THEIRS\n  AWS_SESSION_TOKEN: theirs\n",
+	} {
+		target := targetWith(t, format, text)
+		target.Keys = map[string]string{"AWS_ACCESS_KEY_ID": "S3_KEY", "AWS_SECRET_ACCESS_KEY": "S3_SECRET"}
+		session, located := renewal(), target
+		session.SessionToken, located.Endpoint = "ours", "https://s3.example.com"
+		if target.Check(session) == nil || located.Check(renewal()) == nil {
+			t.Errorf("%s takes a token or an endpoint in the place of another's", format)
+		}
+		added, isKept := strings.CutPrefix(deliver(t, target, renewal()), text)
+		if !isKept || strings.Contains(added, "AWS_") || !strings.Contains(added, "new-secret") {
+			t.Errorf("%s became:\n%s", format, added)
+		}
+	}
+}
+
+func TestASecretInAnotherNamespaceIsNotTakenOver(t *testing.T) {
+	const text = "kind: Secret\nmetadata: {name: web-ci, namespace: one}\nstringData: {AWS_ACCESS_KEY_ID: OTHER}\n"
+	target := targetWith(t, secretfile.Kubernetes, text)
+	target.Namespace = "two"
+	if got := deliver(t, target, renewal()); !strings.HasPrefix(got, text) || !strings.Contains(got, "namespace: two") {
+		t.Errorf("it became:\n%s", got)
 	}
 }

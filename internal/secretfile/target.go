@@ -2,7 +2,6 @@ package secretfile
 
 import (
 	"cmp"
-	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -101,31 +100,6 @@ func checkEndpoint(endpoint string) error {
 	}
 	return nil
 }
-
-func (t Target) checkKeys() error {
-	usual := []string{
-		accessKeyVariable, secretKeyVariable, sessionTokenVariable, expirationVariable, endpointVariable,
-		regionVariable, defaultRegionVariable,
-	}
-	for _, name := range slices.Sorted(maps.Keys(t.Keys)) {
-		renamed := t.Keys[name]
-		isTaken := func(other string) bool { return other != name && t.key(other) == renamed }
-		switch {
-		case !slices.Contains(usual, name):
-			return iam.Errorf(iam.InvalidInput, "%q is not a key that rcadm writes", name).
-				WithHint("The keys are %s.", strings.Join(usual, ", "))
-		case t.Format == Kubernetes && !consistsOf(renamed, letters+digits+"-_."),
-			t.Format != Kubernetes && !isVariableName(renamed):
-			return iam.Errorf(iam.InvalidInput, "%q cannot name a key in the format %s", renamed, t.Format)
-		case slices.ContainsFunc(usual, isTaken):
-			return iam.Errorf(iam.InvalidInput, "two keys would be named %s", renamed)
-		}
-	}
-	return nil
-}
-
-// key returns the name that a variable has in the file.
-func (t Target) key(variable string) string { return cmp.Or(t.Keys[variable], variable) }
 
 // Read returns the credentials in the target's entry, or none if it or the file is missing.
 // It refuses a file that is not in the format.

@@ -94,6 +94,7 @@ func (d *Delivery[Result]) Deliver(ctx context.Context) error {
 		to.Delivered = out.Flush() == nil
 		return err
 	}
+	before, _ := to.target.Read() // If it cannot be read, saving fails.
 	if err := d.save(); err != nil {
 		return d.printInstead(ctx, err)
 	}
@@ -102,16 +103,27 @@ func (d *Delivery[Result]) Deliver(ctx context.Context) error {
 	if to.env.PrintsResult() {
 		err = d.print(ctx, false)
 	}
-	if name := to.target.EntryName(); name != "" {
-		out.Note("Wrote the credentials to %s, as %s.", to.target.Path, name)
-	} else {
-		out.Note("Wrote the credentials to %s.", to.target.Path)
-	}
-	held, _ := to.target.Read() // It has just been written.
-	if held.Endpoint != "" && held.Endpoint != cmp.Or(to.target.Endpoint, d.Credentials.Endpoint) {
-		out.Note("It keeps its endpoint, %s; --out-endpoint gives another.", held.Endpoint)
-	}
+	d.describeFile(before)
 	return err
+}
+
+// describeFile says where the credentials went, and whether the endpoint beside them may not be the expected one.
+func (d *Delivery[Result]) describeFile(before secretfile.Credentials) {
+	written, out := d.To.target, d.To.env.UI
+	written.Owner.AccessKey = d.Credentials.AccessKey
+	if name := written.EntryName(); name != "" {
+		out.Note("Wrote the credentials to %s, as %s.", written.Path, name)
+	} else {
+		out.Note("Wrote the credentials to %s.", written.Path)
+	}
+	held, _ := written.Read() // It has just been written.
+	switch {
+	case held.Endpoint != "" && held.Endpoint != cmp.Or(written.Endpoint, d.Credentials.Endpoint):
+		out.Note("It keeps its endpoint, %s; --out-endpoint gives another.", held.Endpoint)
+	case before.IsLasting() && before.Endpoint != "" && before.Endpoint != held.Endpoint && written.Endpoint == "":
+		out.Warn("its endpoint was %s, beside a key that may be another server's, and is now %s; "+
+			"--out-endpoint gives another", before.Endpoint, held.Endpoint)
+	}
 }
 
 func (d *Delivery[Result]) save() error {

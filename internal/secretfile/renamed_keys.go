@@ -1,0 +1,77 @@
+package secretfile
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/rcadm/rcadm/pkg/iam"
+)
+
+func (t Target) checkKeys() error {
+	usual := []string{
+		accessKeyVariable, secretKeyVariable, sessionTokenVariable, expirationVariable, endpointVariable,
+		regionVariable, defaultRegionVariable,
+	}
+	for _, name := range slices.Sorted(maps.Keys(t.Keys)) {
+		renamed := t.Keys[name]
+		isTaken := func(other string) bool { return other != name && t.key(other) == renamed }
+		switch {
+		case !slices.Contains(usual, name):
+			return iam.Errorf(iam.InvalidInput, "%q is not a key that rcadm writes", name).
+				WithHint("The keys are %s.", strings.Join(usual, ", "))
+		case t.Format == Kubernetes && !consistsOf(renamed, letters+digits+"-_."),
+			t.Format != Kubernetes && !isVariableName(renamed):
+			return iam.Errorf(iam.InvalidInput, "%q cannot name a key in the format %s", renamed, t.Format)
+		case slices.ContainsFunc(usual, isTaken):
+			return iam.Errorf(iam.InvalidInput, "two keys would be named %s", renamed)
+		}
+	}
+	return nil
+}
+
+// key returns the name that a variable has in the file.
+func (t Target) key(variable string) string { return cmp.Or(t.Keys[variable], variable) }
+
+// lookup returns the value that a file or a Secret has under a name, or "".
+type lookup func(name string) string
+
+// isBesideUsualKey reports whether the target's access key is renamed, and another credential has the usual name.
+// Every variable that is not renamed then belongs to that other one.
+func (t Target) isBesideUsualKey(value lookup) bool {
+	return t.key(accessKeyVariable) != accessKeyVariable && value(accessKeyVariable) != ""
+}
+
+func (t Target) owns(variable string, value lookup) bool {
+	return t.key(variable) != variable || !t.isBesideUsualKey(value)
+}
+
+// heldAmong returns the target's credentials.
+func (t Target) heldAmong(value lookup) Credentials {
+	return credentialsFrom(func(variable string) string {
+		if !t.owns(variable, value) {
+			return ""
+		}
+		return value(t.key(variable))
+	})
+}
+
+// changesAmong returns the changes that the credentials make, by their names in the file. It leaves another
+// credential's variables alone, and fails if the new ones cannot do without such a variable.
+func (t Target) changesAmong(value lookup, credentials Credentials) ([]Variable, error) {
+	needed := map[string]string{
+		secretKeyVariable: credentials.SecretKey, sessionTokenVariable: credentials.SessionToken,
+		endpointVariable: t.Endpoint, regionVariable: t.Region,
+	}
+	var changes []Variable
+	for _, change := range credentials.changes() {
+		if t.owns(change.Name, value) {
+			changes = append(changes, Variable{t.key(change.Name), change.Value})
+		} else if needed[change.Name] != "" && value(change.Name) != change.Value {
+			return nil, iam.Errorf(iam.InvalidInput, "in %s, %s belongs to the other credentials under %s",
+				t.Path, change.Name, accessKeyVariable).WithHint("It is unchanged. Rename that key too.")
+		}
+	}
+	return changes, nil
+}
