@@ -5,12 +5,13 @@ import (
 	"errors"
 	"time"
 
+	"github.com/rcadm/rcadm/internal/keyid"
 	"github.com/rcadm/rcadm/pkg/iam"
 )
 
 // ExistingServiceAccount returns the key that an earlier CreateServiceAccount(wanted) made, going by its access key,
 // or else by its name. A disabled key counts, so that running a script again does not bring its access back.
-// Of several with the name, as after a rotation, it returns the one that lives longest.
+// So does the successor of a rotated key. Of several, it returns the one that lives longest.
 func (c *Client) ExistingServiceAccount(
 	ctx context.Context, wanted NewServiceAccount,
 ) (key iam.ServiceAccount, found bool, err error) {
@@ -23,14 +24,14 @@ func (c *Client) ExistingServiceAccount(
 	}
 	now := time.Now()
 	for _, candidate := range owned.Keys {
+		isWanted := candidate.Name == wanted.Name
 		if wanted.AccessKey != "" {
-			if candidate.AccessKey == wanted.AccessKey {
-				return candidate, true, nil
-			}
-			continue
+			isSuccessor := keyid.Of(candidate.AccessKey).Succeeds(keyid.Of(wanted.AccessKey))
+			isWanted = candidate.AccessKey == wanted.AccessKey || isSuccessor
 		}
-		hasRunOut := candidate.Status == iam.Enabled && !Works(candidate, now)
-		if candidate.Name == wanted.Name && !hasRunOut && (!found || outlives(candidate, key)) {
+		// A key that has run out is as good as gone, unless it stands in the way of its own access key.
+		isGone := HasRunOut(candidate, now) && candidate.AccessKey != wanted.AccessKey
+		if isWanted && !isGone && (!found || outlives(candidate, key)) {
 			key, found = candidate, true
 		}
 	}
@@ -44,6 +45,11 @@ func outlives(a, b iam.ServiceAccount) bool {
 // Works reports whether a key's own status and expiry let it sign in.
 func Works(key iam.ServiceAccount, now time.Time) bool {
 	return key.Status == iam.Enabled && (key.Expiration == nil || key.Expiration.After(now))
+}
+
+// HasRunOut reports whether a key has expired, and nobody had disabled it.
+func HasRunOut(key iam.ServiceAccount, now time.Time) bool {
+	return key.Status == iam.Enabled && !Works(key, now)
 }
 
 // FinishRotation retires a key whose successor is in use. It returns when the key ends, or nil if it is gone.

@@ -19,6 +19,10 @@ func reportExistingKey(
 	if !found {
 		return false, err
 	}
+	if client.HasRunOut(key, env.Now()) {
+		// RustFS keeps such a key for a while, and its access key is not free until then.
+		return false, admin.RemoveServiceAccount(ctx, key.AccessKey)
+	}
 	saved, err := to.Open(kit.KeyOwner(key))
 	if err != nil {
 		return false, err
@@ -63,7 +67,7 @@ func showExistingKey(
 	isHeld bool,
 ) error {
 	if !client.Works(key, env.Now()) {
-		env.UI.Warn("the key %s is disabled or has expired, and stays so", key.AccessKey)
+		env.UI.Warn("the key %s is disabled, and stays so", key.AccessKey)
 	} else {
 		to.WarnUnlessHeld(isHeld, shell.CommandOn("service-account rotate", key.AccessKey))
 	}
