@@ -18,7 +18,7 @@ type Edited struct {
 	Info
 	Changed bool `json:"changed"`
 	// StillPublic describes what unsigned requests may do beyond what was asked for: by the grant of a folder
-	// around the place, or by statements of the policy that are no grants.
+	// around or within the place, or by statements of the policy that are no grants.
 	StillPublic []string `json:"stillPublic"`
 	// Closed reports whether unsigned requests can do nothing in the place.
 	Closed bool `json:"closed"`
@@ -89,13 +89,14 @@ func editAnonymous(ctx context.Context, admin *client.Client, wanted grant.Grant
 		}
 	}
 	after.Policy = after.Policy.Canonical()
-	around := slices.DeleteFunc(slices.Clone(kept), func(other grant.Grant) bool {
-		return !other.Contains(wanted.Place) || wanted.Verbs.Has(other.Verbs)
+	overlapping := slices.DeleteFunc(slices.Clone(kept), func(other grant.Grant) bool {
+		overlaps := other.Contains(wanted.Place) || wanted.Contains(other.Place)
+		return !overlaps || wanted.Verbs.Has(other.Verbs)
 	})
 	_, others := grant.Anonymous(after.Policy)
 	return Edited{
 		Info: infoOf(server, after), Changed: changed, Closed: isClosed(server, after, wanted.Place),
-		StillPublic: append(GrantTexts(around), PublicStatements(server, others)...),
+		StillPublic: append(GrantTexts(overlapping), PublicStatements(server, others)...),
 		Caveats:     append([]string{}, Caveats(server, after, []grant.Grant{wanted})...),
 	}, nil
 }
