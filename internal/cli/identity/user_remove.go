@@ -42,7 +42,11 @@ func userRemoveCommand(env *kit.Env) *cobra.Command {
 func removeUser(ctx context.Context, out *ui.Printer, admin *client.Client, options userRemoveOptions) error {
 	removal := options.removal
 	if !options.dryRun {
-		return removal.Report(ctx, out, inventory.RemoveUser(ctx, admin, removal.Name))
+		err := inventory.RemoveUser(ctx, admin, removal.Name)
+		if err == nil {
+			kit.ForgetSessions(out)
+		}
+		return removal.Report(ctx, out, err)
 	}
 	holdings, err := inventory.OfUser(ctx, admin, removal.Name)
 	if errors.Is(err, iam.NoSuchUser) {

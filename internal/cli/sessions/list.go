@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rcadm/rcadm/internal/cli/kit"
-	"github.com/rcadm/rcadm/internal/cli/sessioncache"
 	"github.com/rcadm/rcadm/internal/cli/ui"
 	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/pkg/client"
@@ -90,9 +89,7 @@ func revokeSessions(ctx context.Context, env *kit.Env, admin *client.Client, use
 		env.UI.Warn("these keys of %s still work, and a session may have made them: %s",
 			user, phrase.Some(result.WorkingKeys, mostKeysNamed))
 	}
-	if err := sessioncache.Clear(); err != nil {
-		env.UI.Warn("cached sessions cannot be removed: %v", err)
-	}
+	kit.ForgetSessions(env.UI)
 	return env.UI.Print(ctx, result, func() {
 		if result.Changed && result.Revoked == 0 {
 			env.UI.Done(true, "Revoked every session of %s. They could not be counted.", user)
