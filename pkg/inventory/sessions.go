@@ -163,7 +163,7 @@ func whatEscapes(ctx context.Context, admin *client.Client, user string, now tim
 	if productErr == nil && backend.Unversioned(product).Sessions.HidesAfterRestart {
 		warning := product.Title() + " hides a session that has not been used since it last started, " +
 			"and such a session keeps working"
-		if !client.IsOpenIDUser(user) && !owner.LDAP {
+		if owner.Status != "" && !owner.LDAP {
 			warning += "; disabling " + user + " stops them all"
 		}
 		result.Warnings = append(result.Warnings, warning)

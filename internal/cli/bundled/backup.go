@@ -7,6 +7,7 @@ import (
 
 	"github.com/rcadm/rcadm/internal/cli/kit"
 	"github.com/rcadm/rcadm/internal/phrase"
+	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/server"
 )
 
@@ -38,6 +39,9 @@ since it would be lost with that folder. Store the two apart.`,
 }
 
 func backUp(ctx context.Context, env *kit.Env, options backupOptions) error {
+	if options.file == "-" {
+		return iam.Errorf(iam.InvalidInput, "a backup goes to a file, and not to stdout")
+	}
 	key, err := folderKey(env)
 	if err != nil {
 		return err
