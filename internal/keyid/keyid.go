@@ -106,6 +106,9 @@ func (id ID) Rotate() string {
 	return assemble(mark, id.Lineage, id.nextGeneration(), id.trace(), earlier)
 }
 
+// IsMarked reports whether this package made the key.
+func (id ID) IsMarked() bool { return id.mark != "" }
+
 // IsGenerated reports whether Generate or Renew made the key.
 func (id ID) IsGenerated() bool { return id.mark == markGenerated }
 

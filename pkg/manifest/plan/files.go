@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rcadm/rcadm/internal/keyid"
 	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/internal/secretfile"
 	"github.com/rcadm/rcadm/pkg/manifest"
@@ -101,6 +102,13 @@ func (r *resolver) namesThisServer(saved secretfile.Credentials) bool {
 func (r *resolver) hasVanished(saved secretfile.Credentials) bool {
 	return saved.AccessKey != "" && saved.Endpoint != "" && r.namesThisServer(saved) &&
 		!hasCredential(r.current.State, saved.AccessKey)
+}
+
+// mayHaveVanished is hasVanished for a guard, which must not depend on the endpoint: a file may hold none, or another
+// address of this server. So any missing key counts that rcadm generated, or whose access key the entry states.
+func (r *resolver) mayHaveVanished(saved secretfile.Credentials, statedKey string) bool {
+	mayBeOurs := saved.AccessKey == statedKey || keyid.Of(saved.AccessKey).IsMarked()
+	return r.hasVanished(saved) || saved.AccessKey != "" && mayBeOurs && !hasCredential(r.current.State, saved.AccessKey)
 }
 
 // repairFiles plans to rewrite those files of an existing credential that lack it. It takes the secret from the

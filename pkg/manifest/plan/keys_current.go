@@ -203,11 +203,13 @@ func (r *resolver) mayHaveBeenRevoked(entry keyEntry) (vanished target, ok bool)
 	}
 	for _, place := range entry.targets {
 		// A run that was to make the key anew, as on a server that has been emptied, left its secret staged.
-		wasAskedFor := r.hasVanished(place.staged) && place.staged.Replaces == ""
+		wasAskedFor := place.staged.AccessKey != "" && place.staged.Replaces == "" && r.namesThisServer(place.staged) &&
+			!hasCredential(r.current.State, place.staged.AccessKey)
 		isEntrys := entry.AccessKey == "" || entry.AccessKey == place.held.AccessKey
 		sameSecret := entry.Secret != nil && !secretsDiffer(place.held.SecretKey, r.givenSecrets[entry.AccessKey])
 		newSecretGiven := entry.Secret != nil && !sameSecret
-		if r.hasVanished(place.held) && isEntrys && !wasAskedFor && (sameSecret || mayHaveExpired && !newSecretGiven) {
+		isGone := isEntrys && r.mayHaveVanished(place.held, entry.AccessKey)
+		if isGone && !wasAskedFor && (sameSecret || mayHaveExpired && !newSecretGiven) {
 			return place, true
 		}
 	}
