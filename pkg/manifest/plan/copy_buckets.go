@@ -74,6 +74,13 @@ func (c *copier) noteOtherLocks(onSource serverBuckets) {
 		c.exceptions.addf("not copied: the object lock or default retention of buckets that the target already has: %s",
 			phrase.Some(differing, namesShown))
 	}
+	hidden := onSource.namesWhere(func(stored iam.Bucket) bool {
+		return stored.SettingsHidden && !c.leftOut.has(KindBucket, stored.Name)
+	})
+	if len(hidden) > 0 {
+		c.exceptions.addf("not seen: whether these buckets have object lock, which only a new bucket can get: %s",
+			phrase.Some(hidden, namesShown))
+	}
 }
 
 // adaptBuckets adds to the source each bucket that has a policy or object lock. A bucket that the target has keeps its
@@ -95,6 +102,7 @@ func (c *copier) adaptBuckets(original source) {
 			switch {
 			case !exists && stored.ObjectLock:
 				c.source.Buckets[name] = withSettingsOf(stored, iam.Bucket{Name: name})
+			case !exists && stored.SettingsHidden: // noteOtherLocks names it.
 			case !exists:
 				absent = append(absent, name)
 			case onTarget.Policy == nil:

@@ -74,3 +74,25 @@ buckets:
 		}
 	}
 }
+
+func TestACopyNamesTheBucketsWhoseLockItCannotRead(t *testing.T) {
+	for kind, start := range realServers() {
+		from, to := newRig(t, start), newRig(t, bundled)
+		from.apply(`
+version: 1
+buckets: {vault: {objectLock: true}}
+policies:
+  operator:
+    document:
+      Version: "2012-10-17"
+      Statement:
+        - {Effect: Allow, Action: "admin:*"}
+        - {Effect: Allow, Action: [s3:ListAllMyBuckets, s3:GetBucketPolicy], Resource: "arn:aws:s3:::*"}
+users: {operator: {policies: [operator], secret: {env: A}}}`)
+		limited := from.connect(from.url, "operator", givenSecret)
+		result := must(plan.Sync(t.Context(), limited, to.Client, plan.CopyOptions{AcceptWider: true}))(t)
+		if text := strings.Join(result.Exceptions, "\n"); !strings.Contains(text, "only a new bucket can get: vault") {
+			t.Errorf("from %s, the exceptions are: %s", kind, text)
+		}
+	}
+}
