@@ -5,6 +5,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/rcadm/rcadm/internal/mchost"
 )
 
 // Environment returns the NAME=value entries to run a job with, given those that it would otherwise have.
@@ -20,7 +22,6 @@ func (r *Recording) Environment(base []string) []string {
 			variables[name] = value
 		}
 	}
-	host := strings.TrimPrefix(r.Endpoint, "http://")
 	direct := strings.TrimPrefix(variables["NO_PROXY"]+",127.0.0.1", ",")
 	if variables["no_proxy"] != "" {
 		direct = variables["no_proxy"] + ",127.0.0.1"
@@ -44,7 +45,7 @@ func (r *Recording) Environment(base []string) []string {
 		"RCLONE_CONFIG_RCADM_TYPE":     "s3",
 		"RCLONE_CONFIG_RCADM_PROVIDER": "Other",
 
-		"MC_HOST_rcadm":    "http://" + r.AccessKey + ":" + r.SecretKey + "@" + host,
+		"MC_HOST_rcadm":    mchost.Value(r.Endpoint, r.AccessKey, r.SecretKey),
 		"RCADM_ENDPOINT":   r.Endpoint,
 		"RCADM_ACCESS_KEY": r.AccessKey,
 		"RCADM_SECRET_KEY": r.SecretKey,
@@ -59,6 +60,8 @@ func (r *Recording) Environment(base []string) []string {
 // redirect returns a variable's value with the gateway in place of the server.
 func (r *Recording) redirect(name, value string) string {
 	switch {
+	case mchost.IsAliasOf(name, value, r.admin.Endpoint()) && holds(value, r.caller.SecretAccessKey):
+		return mchost.Value(r.Endpoint, r.AccessKey, r.SecretKey)
 	case value == r.caller.AccessKeyID && strings.Contains(name, "KEY") && !strings.Contains(name, "SECRET"):
 		return r.AccessKey
 	case value == r.caller.SecretAccessKey && strings.Contains(name, "SECRET"):

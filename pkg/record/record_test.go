@@ -143,11 +143,14 @@ func TestTheJobGetsTheGatewayAndNoSecretOfTheCallers(t *testing.T) {
 			"MC_HOST_prod=https://alice:" + secret + "@host", "OPTIONS=--secret=" + secret, "PASSWORD=" + secret,
 			"S3_SECRET=" + secret, "S3_KEY=" + caller.AccessKeyID, "USER=" + caller.AccessKeyID, "NO_PROXY=a",
 			"RESTIC_REPOSITORY=s3:" + url + "/lake/raw", "S3_URL=" + url, "OTHER_URL=" + url + "0",
+			"MC_HOST_here=" + strings.Replace(url, "://", "://alice:"+secret+"@", 1),
 		})
 		for _, want := range []string{
 			"S3_SECRET=" + recording.SecretKey, "S3_KEY=" + recording.AccessKey, "USER=" + caller.AccessKeyID,
 			"RESTIC_REPOSITORY=s3:" + recording.Endpoint + "/lake/raw", "S3_URL=" + recording.Endpoint,
 			"OTHER_URL=" + url + "0", "no_proxy=a,127.0.0.1",
+			"MC_HOST_here=http://" + recording.AccessKey + ":" + recording.SecretKey + "@" +
+				strings.TrimPrefix(recording.Endpoint, "http://"),
 		} {
 			if !slices.Contains(got, want) {
 				t.Errorf("%q lacks %s", got, want)

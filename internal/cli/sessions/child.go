@@ -8,12 +8,14 @@ import (
 
 	"github.com/rcadm/rcadm/internal/cli/config"
 	"github.com/rcadm/rcadm/internal/cli/kit"
+	"github.com/rcadm/rcadm/internal/mchost"
 	"github.com/rcadm/rcadm/internal/secretfile"
 )
 
 // childVariables gives a command the session, and keeps from it whatever would sign in with more rights.
 func childVariables(env *kit.Env, session secretfile.Credentials, source config.Source, token string) []string {
 	region := cmp.Or(source.Region, env.AmbientRegion())
+	alias := mchost.Value(session.Endpoint, session.AccessKey, session.SecretKey, session.SessionToken)
 	set := map[string]string{
 		"RCADM_ENDPOINT":            session.Endpoint,
 		"RCADM_ACCESS_KEY":          session.AccessKey,
@@ -23,13 +25,20 @@ func childVariables(env *kit.Env, session secretfile.Credentials, source config.
 		"AWS_REGION":                region,
 		"AWS_DEFAULT_REGION":        region,
 		"AWS_EC2_METADATA_DISABLED": "true",
-		"MC_HOST_rcadm":             mcHost(session),
+		"MC_HOST_rcadm":             alias,
 	}
 	if source.CAFile != "" {
 		set["RCADM_CA_FILE"], set["AWS_CA_BUNDLE"] = source.CAFile, source.CAFile
 	}
 	if source.Insecure {
 		set["RCADM_INSECURE"] = "true"
+	}
+	for _, entry := range env.Variables {
+		// Without its alias, mc would take the path for a local one, and move files there.
+		name, value, _ := strings.Cut(entry, "=")
+		if mchost.IsAliasOf(name, value, session.Endpoint) && holdsSecret(value, source.SecretKey) {
+			set[name] = alias
+		}
 	}
 	variables := session.Variables()
 	for name, value := range set {
@@ -46,15 +55,6 @@ func childVariables(env *kit.Env, session secretfile.Credentials, source config.
 		leaks := slices.ContainsFunc(secrets, func(secret string) bool { return holdsSecret(value, secret) })
 		return leaks || kit.SelectsServerOrIdentity(name) || slices.Contains(stronger, name)
 	}, variables...)
-}
-
-// mcHost returns the session as mc's MC_HOST_ variables spell it, or "" if it has no endpoint.
-func mcHost(session secretfile.Credentials) string {
-	scheme, host, found := strings.Cut(session.Endpoint, "://")
-	if !found {
-		return ""
-	}
-	return scheme + "://" + session.AccessKey + ":" + session.SecretKey + ":" + session.SessionToken + "@" + host
 }
 
 // holdsSecret finds a secret alone, or as the password of a URL such as mc's and rc's. A mere part of a value
