@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rcadm/rcadm/internal/cli/kit"
+	"github.com/rcadm/rcadm/internal/mchost"
 	"github.com/rcadm/rcadm/internal/secretfile"
 	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/server"
@@ -37,20 +38,22 @@ and this program on its PATH.`,
 		if err := env.Settings.Bind(command.Flags()); err != nil {
 			return err
 		}
-		return runAgainstTemporary(command.Context(), env, args)
+		return runAgainstTemporary(command.Context(), env, args, command.Flags().Changed("s3-upstream"))
 	}
 	return command
 }
 
-func runAgainstTemporary(ctx context.Context, env *kit.Env, argv []string) error {
+func runAgainstTemporary(ctx context.Context, env *kit.Env, argv []string, wantsUpstream bool) error {
 	config, err := baseConfig(env)
 	if err != nil {
 		return err
 	}
 	config.Logger = env.Logger(slog.LevelWarn)
-	config.Upstream, err = upstreamConfig(env)
-	if err != nil {
-		return err
+	// A variable that was set for a gateway must not give a test script a real store.
+	if wantsUpstream {
+		if config.Upstream, err = upstreamConfig(env); err != nil {
+			return err
+		}
 	}
 	running, err := server.StartTemporary(ctx, config)
 	if err != nil {
@@ -97,7 +100,7 @@ func childEnvironment(env *kit.Env, running *server.Running) []string {
 		"AWS_DEFAULT_REGION":        region,
 		"AWS_EC2_METADATA_DISABLED": "true",
 		// rc decodes the credentials in its URL, and mc does not.
-		"MC_HOST_rcadm": "http://" + root.AccessKey + ":" + root.SecretKey + "@" + host,
+		"MC_HOST_rcadm": mchost.Value(running.URL, root.AccessKey, root.SecretKey),
 		"RC_HOST_rcadm": "http://" + url.UserPassword(root.AccessKey, root.SecretKey).String() + "@" + host,
 	} {
 		variables = append(variables, secretfile.Variable{Name: name, Value: value})
