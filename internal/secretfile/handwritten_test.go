@@ -80,3 +80,17 @@ func TestASecretInAnotherNamespaceIsNotTakenOver(t *testing.T) {
 		t.Errorf("it became:\n%s", got)
 	}
 }
+
+func TestCredentialsUnderTheUsualNamesFollowTheirRenamedCopy(t *testing.T) {
+	for _, keys := range []map[string]string{
+		{"AWS_ACCESS_KEY_ID": "S3_KEY"}, {"AWS_ACCESS_KEY_ID": "S3_KEY", "AWS_SECRET_ACCESS_KEY": "S3_SECRET"},
+	} {
+		target := targetWith(t, secretfile.Dotenv, "AWS_ACCESS_KEY_ID=OLD\nAWS_SECRET_ACCESS_KEY=old-secret\n")
+		target.Keys, target.Endpoint = keys, "https://s3.example.com"
+		deliver(t, target, secretfile.Credentials{AccessKey: "OLD", SecretKey: "old-secret"})
+		got := deliver(t, target, renewal())
+		if !strings.Contains(got, "S3_KEY=NEW") || strings.Contains(got, "OLD") || strings.Contains(got, "old-secret") {
+			t.Errorf("with %v it became:\n%s", keys, got)
+		}
+	}
+}

@@ -40,7 +40,8 @@ type lookup func(name string) string
 // isBesideUsualKey reports whether the target's access key is renamed, and another credential has the usual name.
 // Every variable that is not renamed then belongs to that other one.
 func (t Target) isBesideUsualKey(value lookup) bool {
-	return t.key(accessKeyVariable) != accessKeyVariable && value(accessKeyVariable) != ""
+	usual := value(accessKeyVariable)
+	return usual != "" && usual != value(t.key(accessKeyVariable)) && usual != t.Owner.AccessKey
 }
 
 func (t Target) owns(variable string, value lookup) bool {
@@ -65,8 +66,21 @@ func (t Target) changesAmong(value lookup, credentials Credentials) ([]Variable,
 		endpointVariable: t.Endpoint, regionVariable: t.Region,
 	}
 	var changes []Variable
+	usualKey := value(accessKeyVariable)
+	if (Credentials{AccessKey: usualKey}).HasKeyOf(credentials) && value(t.key(accessKeyVariable)) == "" {
+		t.Owner.AccessKey = usualKey // The file had these credentials before their keys were renamed.
+	}
+	if held := t.heldAmong(value); usualKey == held.AccessKey && held.HasKeyOf(credentials) {
+		// A copy under the usual names would stop working.
+		for _, change := range credentials.signInVariables() {
+			if copied := value(change.Name); copied != "" && copied == value(t.key(change.Name)) {
+				changes = append(changes, change)
+			}
+		}
+	}
 	for _, change := range credentials.changes() {
 		if t.owns(change.Name, value) {
+			changes = slices.DeleteFunc(changes, func(earlier Variable) bool { return earlier.Name == t.key(change.Name) })
 			changes = append(changes, Variable{t.key(change.Name), change.Value})
 		} else if needed[change.Name] != "" && value(change.Name) != change.Value {
 			return nil, iam.Errorf(iam.InvalidInput, "in %s, %s belongs to the other credentials under %s",

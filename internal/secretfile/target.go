@@ -2,6 +2,7 @@ package secretfile
 
 import (
 	"cmp"
+	"encoding/base64"
 	"net/url"
 	"slices"
 	"strings"
@@ -127,6 +128,14 @@ func (t Target) EntryName() string {
 	default:
 		return ""
 	}
+}
+
+// HasSecretOf reports whether the secret of these credentials stands anywhere in the file, plain or in base64.
+func (t Target) HasSecretOf(credentials Credentials) bool {
+	file, _ := readText(t.Path) // A file that cannot be read has none.
+	secret := credentials.SecretKey
+	encoded := base64.StdEncoding.EncodeToString([]byte(secret))
+	return secret != "" && (strings.Contains(file.text, secret) || strings.Contains(file.text, encoded))
 }
 
 // Check reports whether the credentials could be put into the file as it is now.

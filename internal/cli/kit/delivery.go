@@ -116,6 +116,9 @@ func (d *Delivery[Result]) describeFile(before secretfile.Credentials) {
 	} else {
 		out.Note("Wrote the credentials to %s.", written.Path)
 	}
+	if before.HasKeyOf(d.Credentials) && before.SecretKey != d.Credentials.SecretKey && written.HasSecretOf(before) {
+		out.Warn("another entry of %s still has the old secret", written.Path)
+	}
 	held, _ := written.Read() // It has just been written.
 	switch {
 	case held.Endpoint != "" && held.Endpoint != cmp.Or(written.Endpoint, d.Credentials.Endpoint):

@@ -211,7 +211,18 @@ func outFlags(targets []manifest.Target) []string {
 	if len(targets) == 0 {
 		return nil
 	}
-	return []string{"-o", string(targets[0].Format), "--out", targets[0].Path}
+	first := targets[0]
+	flags := []string{"-o", string(first.Format), "--out", first.Path}
+	if first.Name != "" {
+		flags = append(flags, "--out-name", first.Name)
+	}
+	if first.Namespace != "" {
+		flags = append(flags, "--out-namespace", first.Namespace)
+	}
+	for _, usual := range sortedNames(first.Keys) {
+		flags = append(flags, "--out-key", usual+"="+first.Keys[usual])
+	}
+	return flags
 }
 
 // accountOf returns the key that an entry describes, with what it leaves out taken from an earlier key.
