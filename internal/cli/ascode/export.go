@@ -56,13 +56,7 @@ func runExport(ctx context.Context, env *kit.Env, options exportOptions) error {
 	case env.UI.JSON():
 		request.Format = plan.ManifestJSON
 	}
-	source, err := env.Settings.Source()
-	if err != nil {
-		return err
-	}
-	// An export of a mistyped data folder would be an empty manifest, and would replace a good one.
-	source.MustExist = true
-	admin, err := env.ClientOf(ctx, source)
+	admin, err := env.ClientOfExisting(ctx)
 	if err != nil {
 		return err
 	}

@@ -38,6 +38,17 @@ func (e *Env) Client(ctx context.Context) (*client.Client, error) {
 	return e.ClientOf(ctx, source)
 }
 
+// ClientOfExisting is Client for a command that must not take a mistyped data folder for an empty server.
+// Its export would replace a good one, and its audit would pass.
+func (e *Env) ClientOfExisting(ctx context.Context) (*client.Client, error) {
+	source, err := e.Settings.Source()
+	if err != nil {
+		return nil, err
+	}
+	source.MustExist = true
+	return e.ClientOf(ctx, source)
+}
+
 // ClientOf returns a client of the given server.
 func (e *Env) ClientOf(ctx context.Context, source config.Source) (*client.Client, error) {
 	server, err := e.ClientConfig(ctx, source)

@@ -39,7 +39,7 @@ func (o reviewOptions) review(ctx context.Context, env *kit.Env) (audit.Report, 
 		return audit.Report{}, err
 	}
 	if len(o.manifest) == 0 {
-		admin, err := env.Client(ctx)
+		admin, err := env.ClientOfExisting(ctx)
 		if err != nil {
 			return audit.Report{}, err
 		}
