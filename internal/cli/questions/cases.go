@@ -83,6 +83,9 @@ func testCases(ctx context.Context, env *kit.Env, options testOptions) error {
 func showCases(out *ui.Printer, file string, report query.Report) {
 	failed := 0
 	for _, result := range report.Cases {
+		if result.Note != "" {
+			out.Warn("%s:%d: %s", file, result.Line, result.Note)
+		}
 		if result.Passed {
 			out.Sentence(ui.Cell{Text: "ok    ", Tone: ui.Good}, ui.Text(result.Name))
 			continue

@@ -28,6 +28,8 @@ type Result struct {
 	Passed   bool           `json:"passed"`
 	// Failures holds the answer of each server that gives another verdict.
 	Failures []Failure `json:"failures"`
+	// Note, unless empty, says how the case may test less than it seems to.
+	Note string `json:"note,omitempty"`
 }
 
 // Failure is an answer that was not the expected one.
@@ -54,6 +56,9 @@ func Test(suite *manifest.Suite, options TestOptions) (Report, error) {
 	for i, c := range suite.Cases {
 		report.Cases[i] = Result{Line: c.At.Line, Expected: access.Denied, Passed: true, Failures: []Failure{}}
 		report.Cases[i].Name = nameOf(c)
+		if strings.ContainsAny(c.Resource, "*?") {
+			report.Cases[i].Note = "the * or ? is taken as part of one name, and not as every name that it would match"
+		}
 		if c.Allowed {
 			report.Cases[i].Expected = access.Allowed
 		}
