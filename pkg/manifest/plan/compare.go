@@ -113,7 +113,8 @@ func diffServers(first, second *snapshot) ([]Change, accessSides) {
 	return diffStates(from, to, first.server, second.server), sides
 }
 
-// withoutTranslations drops the differences that come of a copy, in either direction, having translated a policy.
+// withoutTranslations drops the differences that come of a copy, in either direction, having translated a policy
+// or the name of a key.
 func withoutTranslations(changes []Change, sides accessSides, settings [2]serverSignIns, now time.Time) []Change {
 	for side, way := range [][2]*access.Snapshot{{sides.before, sides.after}, {sides.after, sides.before}} {
 		if len(changes) == 0 {
@@ -129,6 +130,10 @@ func withoutTranslations(changes []Change, sides accessSides, settings [2]server
 			if policy.IsBuiltin(name) {
 				copied.Policies[name] = document
 			}
+		}
+		for accessKey, key := range copied.ServiceAccounts {
+			key.Name = keyNameUnder(iam.NamesOn(target.Server), key.Name)
+			copied.ServiceAccounts[accessKey] = key
 		}
 		remaining := map[entryID]Change{}
 		stateChanges := diffStates(copied, target.State, target.Server)

@@ -49,14 +49,18 @@ func (c *copier) leaveOutKeyWithoutUser(key iam.ServiceAccount, sourceRoot strin
 	}
 }
 
-// acceptedKeyName returns the key's name, with dashes for the characters that the target refuses in one.
 func (c *copier) acceptedKeyName(key iam.ServiceAccount) string {
-	if c.nameRules().CheckKeyLabels(key.Name, "") == nil {
-		return key.Name
-	}
-	name := regexp.MustCompile(`[^A-Za-z0-9_-]+`).ReplaceAllString(key.Name, "-")
+	name := keyNameUnder(c.nameRules(), key.Name)
 	if name != key.Name {
 		c.notes.addf("the key %s is named %s on the target, which does not take %q", key.AccessKey, name, key.Name)
 	}
 	return name
+}
+
+// keyNameUnder returns a key's name, with dashes for the characters that a server refuses in one.
+func keyNameUnder(rules iam.NameRules, name string) string {
+	if rules.CheckKeyLabels(name, "") == nil {
+		return name
+	}
+	return regexp.MustCompile(`[^A-Za-z0-9_-]+`).ReplaceAllString(name, "-")
 }

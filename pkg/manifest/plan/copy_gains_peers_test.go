@@ -241,3 +241,14 @@ func TestDiffShowsNoTranslationBesideAnotherDifference(t *testing.T) {
 		t.Errorf("the users differ in %+v", changes)
 	}
 }
+
+func TestDiffShowsNoKeyThatACopyHadToRename(t *testing.T) {
+	for kind, start := range realServers() {
+		from, to := newRig(t, bundled), newRig(t, start)
+		from.apply("version: 1\nusers: {amy: {serviceAccounts: {nightly load: }}}")
+		to.syncFrom(from)
+		if changes := must(plan.Diff(t.Context(), from.Client, to.Client, plan.DiffOptions{}))(t).Changes; len(changes) > 0 {
+			t.Errorf("%s differs in %+v", kind, changes)
+		}
+	}
+}
