@@ -110,6 +110,9 @@ func (c *Client) fetchKeyOrSession(ctx context.Context, accessKey string, access
 	if err != nil {
 		return "", err
 	}
+	if standsForRevokedSession(described) {
+		return "", errRevokedSession(accessKey)
+	}
 	if info.ImpliedPolicy {
 		inherited = info.Policy
 	}
