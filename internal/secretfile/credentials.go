@@ -43,6 +43,12 @@ func (c Credentials) HasKeyOf(next Credentials) bool {
 	return c.AccessKey != "" && (c.AccessKey == next.AccessKey || c.AccessKey == next.Replaces)
 }
 
+// isCopyOf reports whether the credentials would stop working with the others. After a sync two servers have the same
+// key, so a copy with another endpoint may be the only one of a key that goes on working.
+func (c Credentials) isCopyOf(other Credentials) bool {
+	return c.AccessKey == other.AccessKey && c.SecretKey == other.SecretKey && c.Endpoint == other.Endpoint
+}
+
 // Variable is one environment variable.
 type Variable struct{ Name, Value string }
 

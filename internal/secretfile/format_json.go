@@ -56,10 +56,11 @@ func parseJSONFile(target Target, text string) (entry, error) {
 		SessionToken: cmp.Or(member("sessionToken"), member("SessionToken")),
 	}
 	// A user's access key is its name.
-	if file.foreign["created"] != nil || file.foreign["secretKey"] != nil {
-		file.credentials.AccessKey = cmp.Or(file.credentials.AccessKey, member("name"))
+	awaitsKey := file.foreign["accessKey"] != nil || file.foreign["AccessKeyId"] != nil
+	if !awaitsKey && (file.foreign["created"] != nil || file.foreign["secretKey"] != nil) {
+		file.credentials.AccessKey = member("name")
 	}
-	if file.credentials.AccessKey == "" && len(file.foreign) > 0 {
+	if !awaitsKey && file.credentials.AccessKey == "" && len(file.foreign) > 0 {
 		return nil, target.refuse("it is a JSON document about something else")
 	}
 	file.hasProcessNames = file.foreign["AccessKeyId"] != nil
@@ -79,7 +80,11 @@ func (f *jsonFile) dropOwnMembers() {
 		own = append(own, "Version")
 	}
 	for _, name := range own {
-		delete(f.foreign, name)
+		// A credential's members are all text, so an "expiration" of 3600 is the application's.
+		isNumber := json.Unmarshal(f.foreign[name], new(float64)) == nil && string(f.foreign[name]) != "null"
+		if !isNumber || name == "Version" {
+			delete(f.foreign, name)
+		}
 	}
 	f.isApplications = !isResult && len(f.foreign) > 0
 }

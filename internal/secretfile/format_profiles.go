@@ -189,8 +189,7 @@ func (f profileFile) with(credentials Credentials) (string, error) {
 		switch other := f.heldIn(place); {
 		case i == len(f.before):
 			sections[i], err = f.changed(place, credentials.changes())
-		case isRenewal && other.AccessKey == held.AccessKey && other.SecretKey == held.SecretKey:
-			// This copy of the credentials would stop working.
+		case isRenewal && other.isCopyOf(held):
 			sections[i], err = f.changed(place, credentials.signInVariables())
 		}
 		if err != nil {

@@ -152,13 +152,14 @@ endpoint_url = https://s3.example.com
 region = eu-west-1
 [another-server]
 aws_access_key_id = OLD
-aws_secret_access_key = its-own-secret
+aws_secret_access_key = old-secret
+endpoint_url = https://old.example.com
 [inside]
 -|aws_access_key_id = OLD
 -|aws_secret_access_key = old-secret
 +|aws_access_key_id = NEW
 +|aws_secret_access_key = new-secret
-endpoint_url = https://s3.internal
+endpoint_url = https://s3.example.com
 `},
 		"an application's own JSON": {secretfile.JSON, `
 {
@@ -166,6 +167,7 @@ endpoint_url = https://s3.internal
 -|  "accessKey": "OLD",
 +|  "accessKey": "NEW",
   "created": "2020",
+  "expiration": 3600,
   "name": "billing",
   "policy": 5,
 -|  "secretKey": "old-secret"

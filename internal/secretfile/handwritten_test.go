@@ -25,6 +25,15 @@ AWS_ENDPOINT_URL=https://s3.example.com
 +|AWS_ACCESS_KEY_ID=NEW
 +|AWS_SECRET_ACCESS_KEY=new-secret
 `},
+		"a JSON template": {secretfile.JSON, `
+{
+-|  "accessKey": "",
++|  "accessKey": "NEW",
+  "name": "myapp",
+-|  "secretKey": ""
++|  "secretKey": "new-secret"
+}
+`},
 		"a profile with colons": {secretfile.AWS, `
 [mine]
 -|aws_access_key_id: OLD

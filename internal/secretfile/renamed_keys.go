@@ -70,8 +70,7 @@ func (t Target) changesAmong(value lookup, credentials Credentials) ([]Variable,
 	if (Credentials{AccessKey: usualKey}).HasKeyOf(credentials) && value(t.key(accessKeyVariable)) == "" {
 		t.Owner.AccessKey = usualKey // The file had these credentials before their keys were renamed.
 	}
-	if held := t.heldAmong(value); usualKey == held.AccessKey && held.HasKeyOf(credentials) {
-		// A copy under the usual names would stop working.
+	if held := t.heldAmong(value); held.HasKeyOf(credentials) && credentialsFrom(value).isCopyOf(held) {
 		for _, change := range credentials.signInVariables() {
 			if copied := value(change.Name); copied != "" && copied == value(t.key(change.Name)) {
 				changes = append(changes, change)
