@@ -175,6 +175,11 @@ func (r *resolver) staleFilesError() error {
 		return iam.Errorf(iam.Conflict, "a run elsewhere has renewed %s, and the files here still hold the old key",
 			phrase.Some(r.renewedElsewhere, namesShown)).
 			WithHint("Fetch that run's files, or remove these. If they are lost, remove the new key and run again.")
+	case len(r.doubtfulFiles) > 0:
+		return iam.Errorf(iam.Conflict, "it cannot be told whether the key in %s was revoked here or is another server's",
+			phrase.Some(r.doubtfulFiles, namesShown)).
+			WithHint("All else is applied. Give each server its own files. If the key was revoked, " +
+				"give the endpoint that the file has.")
 	case len(r.deadFiles) > 0:
 		return iam.Errorf(iam.Conflict, "the credentials in %s do not sign in, and the right secret is not known",
 			phrase.Some(r.deadFiles, namesShown)).

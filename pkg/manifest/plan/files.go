@@ -104,11 +104,14 @@ func (r *resolver) hasVanished(saved secretfile.Credentials) bool {
 		!hasCredential(r.current.State, saved.AccessKey)
 }
 
-// mayHaveVanished is hasVanished for a guard, which must not depend on the endpoint: a file may hold none, or another
-// address of this server. So any missing key counts that rcadm generated, or whose access key the entry states.
-func (r *resolver) mayHaveVanished(saved secretfile.Credentials, statedKey string) bool {
-	mayBeOurs := saved.AccessKey == statedKey || keyid.Of(saved.AccessKey).IsMarked()
-	return r.hasVanished(saved) || saved.AccessKey != "" && mayBeOurs && !hasCredential(r.current.State, saved.AccessKey)
+// mayBeAnotherServers reports whether a saved key that this server lacks may never have been here. Another endpoint
+// does not prove that: an application may have its own address for a server, and a sync leaves the old one in files.
+// Without an endpoint, a key counts as this server's if rcadm generated it or the entry states it.
+func (r *resolver) mayBeAnotherServers(saved secretfile.Credentials, statedKey string) bool {
+	if saved.Endpoint == "" {
+		return saved.AccessKey != statedKey && !keyid.Of(saved.AccessKey).IsMarked()
+	}
+	return !r.namesThisServer(saved)
 }
 
 // repairFiles plans to rewrite those files of an existing credential that lack it. It takes the secret from the

@@ -192,7 +192,7 @@ func (e keyEntry) awaitsRetirement(accessKey string) bool {
 	})
 }
 
-// mayHaveBeenRevoked returns the key in an entry's files if the server has lost it in a way that a new key could undo.
+// mayHaveBeenRevoked returns the key in an entry's files if the server may have lost it in a way that a new key could undo.
 // A server that forgets an expired key also forgets that it was disabled or narrowed, and a given secret that
 // somebody removed would work again.
 func (r *resolver) mayHaveBeenRevoked(entry keyEntry) (vanished target, ok bool) {
@@ -208,7 +208,8 @@ func (r *resolver) mayHaveBeenRevoked(entry keyEntry) (vanished target, ok bool)
 		isEntrys := entry.AccessKey == "" || entry.AccessKey == place.held.AccessKey
 		sameSecret := entry.Secret != nil && !secretsDiffer(place.held.SecretKey, r.givenSecrets[entry.AccessKey])
 		newSecretGiven := entry.Secret != nil && !sameSecret
-		isGone := isEntrys && r.mayHaveVanished(place.held, entry.AccessKey)
+		isGone := isEntrys && place.held.AccessKey != "" && place.held.IsLasting() &&
+			!hasCredential(r.current.State, place.held.AccessKey)
 		if isGone && !wasAskedFor && (sameSecret || mayHaveExpired && !newSecretGiven) {
 			return place, true
 		}

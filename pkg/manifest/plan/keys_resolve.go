@@ -110,9 +110,14 @@ func (r *resolver) resolveMissingKey(entry keyEntry, last iam.ServiceAccount) {
 }
 
 func (r *resolver) withholdRemovedKey(entry keyEntry, place target) {
-	r.withholdKey(entry, fmt.Sprintf("(%s) is gone from the server, and may have been revoked; "+
-		"to have it made again, remove it from %s%s",
-		place.held.AccessKey, place.Path, r.advise(` or say "status: enabled"`)))
+	state := "is gone from the server, and may have been revoked"
+	if r.mayBeAnotherServers(place.held, entry.AccessKey) {
+		state = "is not on this server, and may have been revoked or be that of " +
+			cmp.Or(place.held.Endpoint, "another server")
+		r.doubtfulFiles = append(r.doubtfulFiles, place.Path)
+	}
+	r.withholdKey(entry, fmt.Sprintf("(%s) %s; to have a new one made, remove it from %s%s",
+		place.held.AccessKey, state, place.Path, r.advise(` or say "status: enabled"`)))
 }
 
 // withholdKey makes no key for an entry, since one would undo what somebody did by hand.

@@ -48,6 +48,8 @@ type resolver struct {
 	places map[string]target
 	// withheldKeys lists the keys that are not made because somebody may have revoked them.
 	withheldKeys []string
+	// doubtfulFiles lists the files of those of them that may only have been written for another server.
+	doubtfulFiles []string
 	// renewedElsewhere lists the keys whose successors another run has saved in other files than these.
 	renewedElsewhere []string
 	// blockedRenewals lists the working keys that are due, and that a disabled key of their name keeps from renewal.
