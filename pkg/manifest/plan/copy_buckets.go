@@ -56,6 +56,8 @@ func (c *copier) readBackBuckets(ctx context.Context, target *snapshot) error {
 	return err
 }
 
+func hasPolicy(stored iam.Bucket) bool { return stored.Policy != nil }
+
 func withSettingsOf(model, stored iam.Bucket) iam.Bucket {
 	stored.Versioned, stored.ObjectLock = model.Versioned || model.ObjectLock, model.ObjectLock
 	stored.DefaultRetention = model.DefaultRetention
@@ -92,7 +94,7 @@ func (c *copier) adaptBuckets(original source) {
 	// If the source may have more buckets than it lists, the exception about those covers the target's as well.
 	if !original.buckets.isPartial() {
 		beyond := c.current.bucketsBeyondSource
-		onlyOnTarget = beyond.namesWhere(func(stored iam.Bucket) bool { return stored.Policy != nil })
+		onlyOnTarget = beyond.namesWhere(hasPolicy)
 		beyond.noteUnread(&c.exceptions, "were not seen on the target")
 	}
 	for _, name := range sortedNames(original.buckets.byName) {

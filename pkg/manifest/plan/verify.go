@@ -41,7 +41,7 @@ func (c *copier) verify(ctx context.Context) (*Verified, error) {
 	verified := &Verified{
 		SameAccess:      c.sameAccess,
 		Policies:        len(c.source.Policies),
-		BucketPolicies:  len(c.source.Buckets),
+		BucketPolicies:  len(serverBuckets{byName: c.source.Buckets}.namesWhere(hasPolicy)),
 		Groups:          len(c.source.Groups),
 		Users:           len(c.source.Users),
 		ServiceAccounts: len(c.source.ServiceAccounts),
