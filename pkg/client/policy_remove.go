@@ -91,29 +91,25 @@ func (c *Client) checkNoFederatedUserNeedsDeny(ctx context.Context, name string,
 	if err != nil || !server.Federation.DeletesRolePolicies {
 		return err
 	}
-	inUse := func(role string) error {
-		return iam.Errorf(iam.PolicyInUse, "the policy %q is still attached to the role of %s", name, role).
-			WithHint("Set the role's policies without it first.")
-	}
 	err = parallel.All(
 		func() error {
 			plugin, err := c.Plugin(ctx)
-			if slices.Contains(plugin.RolePolicies, name) {
-				return inUse("the identity plugin")
-			}
 			if errors.Is(err, iam.ErrNotFound) || errors.Is(err, iam.ErrUnsupported) {
 				return nil
 			}
-			return err
+			return cmp.Or(checkNoRoleHolds(name, nil, &plugin), err)
 		},
 		func() error {
 			providers, _, err := c.Providers(ctx)
-			for _, provider := range providers {
-				if slices.Contains(provider.RolePolicies, name) {
-					return inUse("the OpenID provider " + provider.Name)
-				}
+			return cmp.Or(checkNoRoleHolds(name, providers, nil), err)
+		},
+		func() error {
+			// A role that waits for a restart would start without the Deny.
+			stored, err := c.StoredSignIns(ctx)
+			if stored == nil {
+				return unlessDenied(err)
 			}
-			return err
+			return checkNoRoleHolds(name, stored.Providers, stored.Plugin)
 		},
 		func() error { return c.checkNoFederatedKeyHolds(ctx, name) },
 	)
@@ -123,6 +119,22 @@ func (c *Client) checkNoFederatedUserNeedsDeny(ctx context.Context, name string,
 			WithHint("Remove it as an administrator who may read the server's settings, and list users and keys.")
 	}
 	return err
+}
+
+func checkNoRoleHolds(name string, providers []Provider, plugin *Plugin) error {
+	inUse := func(role string) error {
+		return iam.Errorf(iam.PolicyInUse, "the policy %q is still attached to the role of %s", name, role).
+			WithHint("Set the role's policies without it first.")
+	}
+	if plugin != nil && slices.Contains(plugin.RolePolicies, name) {
+		return inUse("the identity plugin")
+	}
+	for _, provider := range providers {
+		if slices.Contains(provider.RolePolicies, name) {
+			return inUse("the OpenID provider " + provider.Name)
+		}
+	}
+	return nil
 }
 
 // checkNoFederatedKeyHolds looks at those who got the policy by a token's claim, or from a directory that is gone.
