@@ -19,7 +19,7 @@ func withMinIOAdmin(t Traits) Traits {
 	t.Sessions = SessionTraits{HidesAfterRestart: true, RevokesByImport: true, SurviveUserRemoval: true}
 	t.Federation = FederationTraits{
 		Directory: true, Plugin: true, PluginTokenInQuery: true, PluginIgnoresPolicy: true,
-		NeedsRoleARN: true, DeletesRolePolicies: true, SkipsMissingRolePolicies: true,
+		NeedsRoleARN: true, DeletesRolePolicies: true, SkipsMissingRolePolicies: true, KeepsClaimedRights: true,
 		IgnoresIssuer: true, IgnoresOtherAudiences: true, AcceptsAuthorizedParty: true,
 		SharesProviderKeys: true, ClientSecretSignsTokens: true,
 		OneClaim: true, PrefixesClaimName: true, SplitsClaimItems: true, ListsOpenIDKeysApart: true,
@@ -50,7 +50,7 @@ func withRustFSAdmin(t Traits) Traits {
 	t.Sessions = SessionTraits{HidesPolicy: true, RevokesOpenIDApart: true}
 	t.Federation = FederationTraits{
 		DeletesRolePolicies: true, OneProviderPerIssuer: true, FoldsClaimCase: true, MayRefuseUnknownPolicies: true,
-		HashesSubjectWithLengths: true,
+		HashesSubjectWithLengths: true, KeepsClaimedRights: true, KeepsRoleRights: true,
 	}
 	t.Settings = SettingsTraits{NeedsRestart: true}
 	return t

@@ -19,6 +19,9 @@ type FederationTraits struct {
 	NeedsRoleARN bool
 	// DeletesRolePolicies means that a policy can be deleted while a role holds it.
 	DeletesRolePolicies bool
+	// KeepsClaimedRights means that sessions and keys keep the policies that a provider's claims gave them, after that
+	// provider has been removed or changed. KeepsRoleRights means the same of a provider's role.
+	KeepsClaimedRights, KeepsRoleRights bool
 	// SkipsMissingRolePolicies means that a role still signs users in while only some of its policies exist.
 	SkipsMissingRolePolicies bool
 
@@ -62,6 +65,11 @@ func (t *FederationTraits) keepGuardsOf(other FederationTraits) {
 	t.DeletesRolePolicies = t.DeletesRolePolicies || other.DeletesRolePolicies
 	t.OneProviderPerIssuer = t.OneProviderPerIssuer || other.OneProviderPerIssuer
 	t.MayRefuseUnknownPolicies = t.MayRefuseUnknownPolicies || other.MayRefuseUnknownPolicies
+}
+
+// RightsOutliveProvider reports whether sessions and keys keep their rights without a provider with these role policies.
+func (t *FederationTraits) RightsOutliveProvider(rolePolicies []string) bool {
+	return t.KeepsRoleRights || t.KeepsClaimedRights && len(rolePolicies) == 0
 }
 
 func refusePrivateProviders(t *Traits) { t.Federation.RefusesPrivateProviders = true }

@@ -12,6 +12,7 @@ import (
 	"github.com/rcadm/rcadm/internal/cli/ui"
 	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
+	"github.com/rcadm/rcadm/pkg/inventory"
 )
 
 // OIDCCommand returns "rcadm oidc".
@@ -170,7 +171,7 @@ func oidcRemoveCommand(env *kit.Env) *cobra.Command {
 		Args:    kit.Takes(1, 1),
 		RunE: env.WithClient(func(ctx context.Context, admin *client.Client, args []string) error {
 			options.name = args[0]
-			return removeProvider(ctx, env.UI, admin, options)
+			return removeProvider(ctx, env, admin, options)
 		}),
 	}
 	kit.IfExistsFlag(command.Flags(), &options.ifExists)
@@ -178,15 +179,19 @@ func oidcRemoveCommand(env *kit.Env) *cobra.Command {
 	return command
 }
 
-func removeProvider(ctx context.Context, out *ui.Printer, admin *client.Client, options oidcRemoveOptions) error {
-	change, err := admin.RemoveProvider(ctx, options.name, options.setting)
+func removeProvider(ctx context.Context, env *kit.Env, admin *client.Client, options oidcRemoveOptions) error {
+	result, err := inventory.RemoveProvider(ctx, admin, options.name, options.setting, env.Now())
 	if err != nil && (!options.ifExists || !errors.Is(err, iam.NotFound)) {
 		return err
 	}
-	result := struct {
-		Name string `json:"name"`
-		client.SettingChange
-	}{options.name, change}
+	out, change := env.UI, result.SettingChange
+	if result.RightsRemain {
+		out.Warn("the sessions of this provider's users work until they expire, and can make keys")
+		warnOfRemainingKeys(out, "the provider's", result.RemainingKeys)
+	}
+	if result.Unseen != "" {
+		out.Warn("their keys go on working, and some may be missing here: %s", result.Unseen)
+	}
 	return out.Print(ctx, result, func() {
 		if change.Changed {
 			out.Done(true, "Removed the provider %s.", options.name)

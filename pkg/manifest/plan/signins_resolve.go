@@ -69,6 +69,11 @@ func (p *plan) pruneSignIns(kind Kind, wanted entrySet) {
 		default:
 			delete(p.signIns.desired, id)
 			p.signIns.pruned[id] = true
+			inForce := p.signIns.all[id]
+			if inForce.provider != nil && p.current.server.Federation.RightsOutliveProvider(inForce.policies()) {
+				p.notes.addf("the sessions and keys of the users of the provider %s go on working without it; "+
+					"rcadm service-account list --all shows the keys", id.name)
+			}
 		}
 	}
 }
