@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/golang-jwt/jwt/v5"
@@ -51,6 +52,28 @@ func (c *Client) keyTarget(ctx context.Context, dn string, known *policy.LDAPSig
 	}
 	return "", iam.Errorf(iam.InvalidInput, "MinIO needs a login to make a key, and that of %s cannot be told", dn).
 		WithHint("Name the person by login, and check that they are still in the directory.")
+}
+
+// NamesOfLogin returns the DNs that hold a policy or key, and that this login has signed in as or would. The directory
+// no longer gives one whose person was renamed or has left. It asks nothing unless a reply has shown a directory.
+func (c *Client) NamesOfLogin(ctx context.Context, login string) ([]string, error) {
+	if iam.IsDN(login) || !c.knownToHaveDirectory() {
+		return nil, nil
+	}
+	var known []iam.User
+	state, err := c.exportedState(ctx, false)
+	if err == nil {
+		known = slices.Collect(maps.Values(state.Users))
+	} else if exportIsUnavailable(err) {
+		known, err = c.listedLDAPUsers(ctx)
+	}
+	var dns []string
+	for _, user := range known {
+		if user.LDAP && strings.EqualFold(cmp.Or(user.Login, iam.LikelyLogin(user.Name)), login) {
+			dns = append(dns, user.Name)
+		}
+	}
+	return iam.NameSet(dns), unlessDenied(err)
 }
 
 // ldapKeyOwners lists the keys or sessions of one directory user, or of all if dn is empty, by DN.

@@ -110,12 +110,16 @@ func RemoveKeys(ctx context.Context, admin *client.Client, accessKeys []string, 
 }
 
 // RemoveKeysOf removes every key of a user, who may go by any name that KeyQuery.User takes.
-// The outcomes come with an error if a key that was made meanwhile still works.
+// The outcomes come with an error if a key that was made meanwhile, or under an earlier DN, still works.
 func RemoveKeysOf(ctx context.Context, admin *client.Client, user string, now time.Time) ([]KeyOutcome, error) {
 	if user == "" {
 		return nil, iam.Errorf(iam.InvalidInput, "name the user whose keys are to be removed")
 	}
+	hasKeys := func(other Working) bool { return len(other.Keys) > 0 }
 	listing, err := Keys(ctx, admin, KeyQuery{User: user})
+	if errors.Is(err, iam.NoSuchUser) {
+		return nil, cmp.Or(checkNoOtherDNWorks(ctx, admin, user, "", now, hasKeys), err)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -139,7 +143,7 @@ func RemoveKeysOf(ctx context.Context, admin *client.Client, user string, now ti
 			user, phrase.Count(len(madeMeanwhile), "new key")).
 			WithHint("Stop whatever makes them, as by disabling the user, and remove them again.")
 	}
-	return outcomes, nil
+	return outcomes, checkNoOtherDNWorks(ctx, admin, user, listing.User, now, hasKeys)
 }
 
 // recordUpdate brings the records of some keys of one user in line with what has been done to them.

@@ -144,9 +144,14 @@ func revokeSessionsOf(ctx context.Context, admin *client.Client, user string, no
 		return Revocation{}, err
 	}
 	// The keys are read last, so that none can be made by a session afterwards.
-	result := whatEscapes(ctx, admin, cmp.Or(revoked.DN, user), now)
+	owner := cmp.Or(revoked.DN, user)
+	var result Revocation
+	var escaping sync.WaitGroup
+	escaping.Go(func() { result = whatEscapes(ctx, admin, owner, now) })
+	err = checkNoOtherDNWorks(ctx, admin, user, owner, now, func(other Working) bool { return other.Sessions > 0 })
+	escaping.Wait()
 	result.Revoked, result.Changed = revoked.Count, revoked.Count > 0 || revoked.Uncounted
-	return result, nil
+	return result, err
 }
 
 // whatEscapes says what still signs in as a user whose sessions have ended.
@@ -163,7 +168,7 @@ func whatEscapes(ctx context.Context, admin *client.Client, user string, now tim
 	if productErr == nil && backend.Unversioned(product).Sessions.HidesAfterRestart {
 		warning := product.Title() + " hides a session that has not been used since it last started, " +
 			"and such a session keeps working"
-		if owner.Status != "" && !owner.LDAP {
+		if owner.Status != "" && !owner.LDAP && !owner.Superseded {
 			warning += "; disabling " + user + " stops them all"
 		}
 		result.Warnings = append(result.Warnings, warning)
