@@ -65,8 +65,8 @@ type Config struct {
 
 	// relay is set by StartRelay, in place of Upstream.
 	relay *RelayConfig
-	// upstreamIsAway is set by Reach for the folder of a gateway that is not running.
-	upstreamIsAway bool
+	// isReached is set by Reach, whose folder may be that of a gateway that is not running.
+	isReached bool
 }
 
 func (c Config) withDefaults() Config {

@@ -24,8 +24,6 @@ const (
 	storeFile      = "iam.db"
 	sealingKeyFile = "sealing.key"
 	addressFile    = "address.json"
-	// gatewayFile is an empty file that says that the folder's last long-running server had an upstream.
-	gatewayFile = "gateway"
 	// RootFile holds root's generated Credentials as JSON.
 	RootFile = "root.json"
 )
@@ -103,23 +101,6 @@ func (f *folder) release() error {
 		return nil
 	}
 	return errors.Join(f.inUse.Unlock(), f.claimed.Unlock())
-}
-
-// markGateway tells later callers of Reach whether the folder's buckets are in an upstream store.
-func (f *folder) markGateway(isGateway bool) error {
-	if isGateway {
-		return f.unusable(os.WriteFile(f.path(gatewayFile), nil, 0o600))
-	}
-	err := os.Remove(f.path(gatewayFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return f.unusable(err)
-}
-
-func (f *folder) isGateway() bool {
-	_, err := os.Stat(f.path(gatewayFile))
-	return err == nil
 }
 
 // read returns nil for a file that does not exist.

@@ -86,7 +86,7 @@ func takeTurn(ctx context.Context, config Config, folder *folder) (*Server, *Loc
 	case err != nil || running != nil:
 		return nil, running, err
 	}
-	config.upstreamIsAway = config.Upstream == nil && folder.isGateway()
+	config.isReached = true
 	opened, err := open(ctx, config, folder)
 	return opened, nil, err
 }

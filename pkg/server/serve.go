@@ -38,7 +38,7 @@ func (s *Server) prepareToServe(ctx context.Context, address net.Addr) error {
 		if err := s.authority.RevokeOrphaned(ctx); err != nil {
 			return err
 		}
-		if err := s.folder.markGateway(s.config.Upstream != nil); err != nil {
+		if err := s.authority.NoteUpstream(ctx, s.config.Upstream != nil); err != nil {
 			return err
 		}
 	}

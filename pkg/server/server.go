@@ -116,13 +116,17 @@ func (s *Server) load(ctx context.Context) error {
 		return err
 	}
 	s.authority, err = s.openAuthority(ctx, s.store, auditLog)
+	var upstreamIsAway bool
+	if err == nil && s.config.isReached && s.config.Upstream == nil {
+		upstreamIsAway, err = s.authority.HadUpstream(ctx)
+	}
 	s.s3 = gateway.New(gateway.Config{
 		Authority: s.authority,
 		Verifier:  s.verifier,
 		Upstream:  upstream,
 		Observe:   observe,
 
-		UpstreamIsAway:    s.config.upstreamIsAway,
+		UpstreamIsAway:    upstreamIsAway,
 		ObserveCopiedTags: observe != nil && s.config.relay.ObserveCopiedTags,
 		Logger:            s.config.Logger,
 		StallLimit:        s.config.transferTimeout(),

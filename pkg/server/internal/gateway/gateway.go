@@ -145,8 +145,9 @@ func (x *exchange) serve() error {
 	if err := x.identify(); err != nil {
 		return err
 	}
-	if x.UpstreamIsAway && x.writes() && !x.operation.keptByGateway {
-		return unsupported("the buckets are in the store behind a gateway that is not running: start it first")
+	// Only removing a policy needs no store: a new one must be tied to the date of its bucket.
+	if x.UpstreamIsAway && x.writes() && (!x.operation.keptByGateway || x.request.Method != http.MethodDelete) {
+		return errUpstreamIsAway()
 	}
 	if x.operation.serve != nil && (!x.operation.keptByGateway || !x.observing()) {
 		return x.operation.serve(x)
@@ -162,6 +163,10 @@ func (x *exchange) serve() error {
 		return err
 	}
 	return x.forward(noPayload())
+}
+
+func errUpstreamIsAway() error {
+	return unsupported("the buckets are in the store behind a gateway that is not running: start it first")
 }
 
 func (x *exchange) fail(err error) {

@@ -82,6 +82,9 @@ func (x *exchange) getPolicy() error {
 	if err := x.checkBucketExists(); err != nil {
 		return err
 	}
+	if x.UpstreamIsAway && allowsSomething(bucket.Policy) {
+		return errUpstreamIsAway() // Only the store can tell whether the Allows have lapsed.
+	}
 	document, err := x.policyInForce(bucket)
 	if err != nil {
 		return err

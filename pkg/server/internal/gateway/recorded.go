@@ -21,6 +21,8 @@ func (x *exchange) answerFromRecords() error {
 	switch {
 	case err != nil:
 		return err
+	case x.UpstreamIsAway && x.operation.call != actionGetLocation:
+		return errUpstreamIsAway()
 	case x.operation.recorded != nil:
 		return x.operation.recorded(x, bucket)
 	default:
