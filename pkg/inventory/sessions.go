@@ -173,6 +173,10 @@ func whatEscapes(ctx context.Context, admin *client.Client, user string, now tim
 		}
 		result.Warnings = append(result.Warnings, warning)
 	}
+	if owner.LDAP {
+		result.Warnings = append(result.Warnings, "a session from before this person was renamed or moved is not ended; "+
+			"rcadm sts list may show it under the earlier DN")
+	}
 	if owner.Status == iam.Disabled {
 		return result
 	}
