@@ -80,9 +80,8 @@ func (f *jsonFile) dropOwnMembers() {
 		own = append(own, "Version")
 	}
 	for _, name := range own {
-		// A credential's members are all text, so an "expiration" of 3600 is the application's.
-		isNumber := json.Unmarshal(f.foreign[name], new(float64)) == nil && string(f.foreign[name]) != "null"
-		if !isNumber || name == "Version" {
+		// An expiration that is no date, such as 3600 or "30d", is the application's.
+		if !strings.EqualFold(name, "expiration") || json.Unmarshal(f.foreign[name], new(time.Time)) == nil {
 			delete(f.foreign, name)
 		}
 	}

@@ -167,7 +167,7 @@ endpoint_url = https://s3.example.com
 -|  "accessKey": "OLD",
 +|  "accessKey": "NEW",
   "created": "2020",
-  "expiration": 3600,
+  "expiration": "30d",
   "name": "billing",
   "policy": 5,
 -|  "secretKey": "old-secret"

@@ -130,12 +130,19 @@ func (t Target) EntryName() string {
 	}
 }
 
-// HasSecretOf reports whether the secret of these credentials stands anywhere in the file, plain or in base64.
-func (t Target) HasSecretOf(credentials Credentials) bool {
+// LeavesOldSecret reports whether the secret that these credentials renew would still stand elsewhere in the file,
+// plain or in base64.
+func (t Target) LeavesOldSecret(credentials Credentials) bool {
+	if credentials.Replaces == "" {
+		return false
+	}
 	file, _ := readText(t.Path) // A file that cannot be read has none.
-	secret := credentials.SecretKey
-	encoded := base64.StdEncoding.EncodeToString([]byte(secret))
-	return secret != "" && (strings.Contains(file.text, secret) || strings.Contains(file.text, encoded))
+	merged, held, err := t.merge(file.text, credentials)
+	if err != nil || !held.HasKeyOf(credentials) || held.SecretKey == "" || held.SecretKey == credentials.SecretKey {
+		return false
+	}
+	encoded := base64.StdEncoding.EncodeToString([]byte(held.SecretKey))
+	return strings.Contains(merged, held.SecretKey) || strings.Contains(merged, encoded)
 }
 
 // Check reports whether the credentials could be put into the file as it is now.

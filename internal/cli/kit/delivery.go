@@ -116,9 +116,6 @@ func (d *Delivery[Result]) describeFile(before secretfile.Credentials) {
 	} else {
 		out.Note("Wrote the credentials to %s.", written.Path)
 	}
-	if before.HasKeyOf(d.Credentials) && before.SecretKey != d.Credentials.SecretKey && written.HasSecretOf(before) {
-		out.Warn("another entry of %s still has the old secret", written.Path)
-	}
 	held, _ := written.Read() // It has just been written.
 	switch {
 	case held.Endpoint != "" && held.Endpoint != cmp.Or(written.Endpoint, d.Credentials.Endpoint):
@@ -142,6 +139,9 @@ func (d *Delivery[Result]) save() error {
 			return err
 		}
 		out.Warn("%s held other credentials, so it is kept as it was in %s", to.target.Path, kept)
+	}
+	if to.target.LeavesOldSecret(d.Credentials) {
+		out.Warn("another entry of %s keeps the old secret", to.target.Path)
 	}
 	before, _ := os.Stat(to.target.Path) // A file that is missing has no mode to lose.
 	if err := to.reservation.Deliver(to.target, d.Credentials); err != nil {

@@ -65,8 +65,17 @@ func (r *resolver) addDelivery(credential *delivery) {
 				place.Path, place.held.AccessKey, cmp.Or(place.held.Endpoint, "another server"))
 		}
 		r.faults.Add(place.at, place.Check(credential.Credentials))
+		if place.LeavesOldSecret(credential.Credentials) && !hasTwin(credential.targets, i) {
+			r.notes.addf("another entry of %s keeps the old secret of %s", place.Path, credential.title)
+		}
 	}
 	r.deliveries = append(r.deliveries, credential)
+}
+
+// hasTwin reports whether another of a credential's targets is in the same file as this one.
+func hasTwin(targets []target, i int) bool {
+	isInFile := func(other target) bool { return other.Path == targets[i].Path }
+	return slices.ContainsFunc(targets[:i], isInFile) || slices.ContainsFunc(targets[i+1:], isInFile)
 }
 
 // learnRegion gives the files that are to be written the region that the server insists on, if it has one.
