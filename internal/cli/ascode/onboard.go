@@ -88,7 +88,9 @@ func runOnboard(ctx context.Context, env *kit.Env, admin *client.Client, options
 	options.apply.Now = env.Now
 	options.apply.Delivering = env.Mask
 	options.apply.Waiting = func(path string) { env.UI.Note("Waiting for another run that is using %s.", path) }
+	var shownNotes []string
 	options.apply.Confirm = func(ctx context.Context, planned plan.Report) error {
+		shownNotes = planned.Notes
 		if printsFormat || env.UI.JSON() {
 			showNotes(env.UI, planned.Notes)
 			return nil
@@ -108,6 +110,7 @@ func runOnboard(ctx context.Context, env *kit.Env, admin *client.Client, options
 		return withOnboardHint(runErr)
 	}
 
+	showNotes(env.UI, iam.Without(onboarded.Notes, shownNotes))
 	// A new secret must be printed even after Ctrl-C.
 	ctx = context.WithoutCancel(ctx)
 	var printErr error

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/rcadm/rcadm/internal/parallel"
-	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
 )
@@ -125,10 +124,7 @@ func (r *run) noteEarlierKeys(latest *snapshot) {
 	earlier := slices.DeleteFunc(sortedNames(latest.ServiceAccounts), func(accessKey string) bool {
 		return latest.ServiceAccounts[accessKey].Name == ApplicationKeyName
 	})
-	if len(earlier) > 0 {
-		r.notes.addf("these keys were stored for %s before it existed, and now have its rights: %s",
-			name, phrase.Some(earlier, namesShown))
-	}
+	r.notes.addEarlierKeys(name, earlier)
 }
 
 // outranks reports whether this run should keep its key, and a rival withdraw. Of runs that both made the user,

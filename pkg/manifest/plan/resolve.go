@@ -226,6 +226,7 @@ func (r *resolver) resolve() {
 	r.keepSuspensions(r.named())
 	r.releaseHolds(r.named())
 
+	r.noteKeysOfNewUsers()
 	r.listChanges()
 	r.validateChanges()
 	r.noteBucketChanges()

@@ -146,8 +146,9 @@ func TestAKeyThatWasImportedWithoutItsUserGainsWhenThatIsMade(t *testing.T) {
 		keyGains := func(change plan.AccessChange) bool {
 			return change.MayGain() && change.Identities[0].Parent == "invoices"
 		}
-		if changes := r.plan(text).Access; !slices.ContainsFunc(changes, keyGains) {
-			t.Errorf("on %s, the plan has %+v", kind, changes)
+		planned := r.plan(text)
+		if !slices.ContainsFunc(planned.Access, keyGains) || !strings.Contains(strings.Join(planned.Notes, " "), "left-key") {
+			t.Errorf("on %s, the plan has %+v and the notes %q", kind, planned.Access, planned.Notes)
 		}
 		_, err := plan.Sync(t.Context(), source.Client, r.Client, plan.CopyOptions{})
 		if err == nil || !strings.Contains(err.Error(), "key invoices/left-key, which only the target has") {

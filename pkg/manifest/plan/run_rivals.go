@@ -164,7 +164,11 @@ func (r *run) checkStillWanted(credential *delivery, latest *snapshot, rival str
 	}
 	renewed := latest.ServiceAccounts[credential.Replaces]
 	planned := r.desired.ServiceAccounts[credential.Replaces]
+	_, userExisted := r.current.Users[r.current.onlyUser]
 	switch {
+	case rival != "" && r.current.onlyUser != "" && !userExisted && !r.lostUserToRival(latest):
+		return conflict("another run has just made the key %s for it, or an import stored that before the user existed; "+
+			"it has the user's rights, and this run's is withdrawn", rival)
 	case rival != "":
 		return conflict("another run has just made the key %s for it, so this run's is withdrawn", rival)
 	case r.lostUserToRival(latest):

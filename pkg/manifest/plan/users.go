@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/internal/secretfile"
 	"github.com/rcadm/rcadm/internal/shell"
 	"github.com/rcadm/rcadm/pkg/iam"
@@ -54,6 +55,28 @@ func (r *resolver) resolveUser(name string, entry manifest.User) {
 	}
 	r.origins[id] = origin{at: entry.At}
 	r.desired.Users[name] = user
+}
+
+// noteKeysOfNewUsers names the keys that start to work because an import stored them before their users existed.
+func (r *resolver) noteKeysOfNewUsers() {
+	earlier := map[string][]string{}
+	for accessKey, key := range r.current.ServiceAccounts {
+		_, existed := r.current.Users[key.ParentUser]
+		_, isMade := r.desired.Users[key.ParentUser]
+		if !existed && isMade && r.desired.ServiceAccounts[accessKey].Status == iam.Enabled {
+			earlier[key.ParentUser] = iam.NameSet(earlier[key.ParentUser], []string{accessKey})
+		}
+	}
+	for _, user := range sortedNames(earlier) {
+		r.notes.addEarlierKeys(user, earlier[user])
+	}
+}
+
+func (n *noteList) addEarlierKeys(user string, accessKeys []string) {
+	if len(accessKeys) > 0 {
+		n.addf("these keys were stored for %s before it existed, and get its rights: %s",
+			user, phrase.Some(accessKeys, namesShown))
+	}
 }
 
 // pruneUsers keeps the caller.
