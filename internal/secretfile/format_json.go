@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"regexp"
 	"strings"
 	"time"
 
@@ -80,12 +81,16 @@ func (f *jsonFile) dropOwnMembers() {
 		own = append(own, "Version")
 	}
 	for _, name := range own {
-		// An expiration that is no date, such as 3600 or "30d", is the application's.
-		if !strings.EqualFold(name, "expiration") || json.Unmarshal(f.foreign[name], new(time.Time)) == nil {
+		if name != "expiration" || isDateOrBlank(f.foreign[name]) {
 			delete(f.foreign, name)
 		}
 	}
 	f.isApplications = !isResult && len(f.foreign) > 0
+}
+
+// isDateOrBlank tells a credential's expiration from an application's own, such as 3600 or "30d".
+func isDateOrBlank(value json.RawMessage) bool {
+	return regexp.MustCompile(`^(null$|""$|"\d{4}-)`).Match(value)
 }
 
 func (f jsonFile) held() Credentials { return f.credentials }

@@ -29,10 +29,15 @@ AWS_ENDPOINT_URL=https://s3.example.com
 {
 -|  "accessKey": "",
 +|  "accessKey": "NEW",
+-|  "expiration": "",
   "name": "myapp",
 -|  "secretKey": ""
 +|  "secretKey": "new-secret"
 }
+`},
+		"another tool's session": {secretfile.CredentialProcess, `
+-|{"Version":1,"AccessKeyId":"","SecretAccessKey":"","Expiration":"2026-12-01T10:00:00+0000"}
++|{"Version":1,"AccessKeyId":"NEW","SecretAccessKey":"new-secret"}
 `},
 		"a profile with colons": {secretfile.AWS, `
 [mine]
