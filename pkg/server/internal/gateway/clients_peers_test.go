@@ -85,6 +85,8 @@ func awsCLIWorks(t *testing.T, store peertest.Store, _ string) {
 	}
 	sh.run(aws+"s3api head-object --bucket aws-cli --key open/big", `"owner": "al"`)
 	sh.run(aws+"s3 cp s3://aws-cli/open/big s3://aws-cli/copy", "copy:")
+	sh.run(aws+"s3 cp s3://aws-cli/summed s3://aws-cli/small-copy", "copy:") // This one is a single CopyObject.
+	sh.run(aws+"s3 rm s3://aws-cli/small-copy", "delete:")
 	sh.run(aws+"s3 cp s3://aws-cli/copy back", "download:")
 	sh.same("big", "back")
 	sh.refused(aws+"s3 cp small s3://aws-cli/closed/small", "AccessDenied")

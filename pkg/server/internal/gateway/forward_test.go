@@ -73,7 +73,7 @@ func TestEvenRootCannotSendWhatIsNotListed(t *testing.T) {
 		root.expect(400, line, "")
 	}
 	for _, header := range []string{
-		"X-Amz-Acl: public-read", "X-Amz-Grant-Read: id=a",
+		"X-Amz-Acl: public-read", "X-Amz-Grant-Read: id=a", "X-Amz-Object-Annotation-Directive: COPY",
 		"X-Amz-Website-Redirect-Location: /a", "X-Amz-Replication-Status: REPLICA",
 		"X-Amz-Server-Side-Encryption-Aws-Kms-Key-Id: a", "X-Amz-Write-Offset-Bytes: 1",
 		"X-Amz-Meta-Snowball-Auto-Extract: true",

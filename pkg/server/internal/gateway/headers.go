@@ -100,7 +100,7 @@ func plainHeaders() map[headerGroup]string {
 			X-Amz-Mp-Object-Size X-Amz-Checksum-Crc32 X-Amz-Checksum-Crc32c X-Amz-Checksum-Crc64nvme
 			X-Amz-Checksum-Md5 X-Amz-Checksum-Sha1 X-Amz-Checksum-Sha256 X-Amz-Checksum-Sha512`,
 		copyHeaders: `X-Amz-Copy-Source X-Amz-Copy-Source-Range X-Amz-Source-Expected-Bucket-Owner
-			X-Amz-Copy-Source-If-Match X-Amz-Copy-Source-If-None-Match
+			X-Amz-Object-Annotation-Directive X-Amz-Copy-Source-If-Match X-Amz-Copy-Source-If-None-Match
 			X-Amz-Copy-Source-If-Modified-Since X-Amz-Copy-Source-If-Unmodified-Since
 			X-Amz-Copy-Source-Server-Side-Encryption-Customer-Algorithm
 			X-Amz-Copy-Source-Server-Side-Encryption-Customer-Key
@@ -121,6 +121,8 @@ func (c *call) takeHeader(rules map[string]headerRule, name, value string) error
 		return denied("the header %.80s needs a permission that the gateway does not check", name)
 	case name == "X-Amz-Acl" && value != "private" && value != "bucket-owner-full-control":
 		return denied("an ACL could give access that no policy here grants")
+	case name == "X-Amz-Object-Annotation-Directive" && value != "EXCLUDE":
+		return denied("copying annotations needs a permission that the gateway does not check")
 	case name == "Content-Encoding":
 		value = withoutChunkedCoding(value)
 	case rule.group&(bypassHeaders|bucketLockHeaders) != 0 && strings.EqualFold(value, "false"):
