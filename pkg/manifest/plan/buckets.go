@@ -107,8 +107,8 @@ func (r *resolver) resolveBuckets() {
 func (p *plan) noteOtherPublicStatements(wanted iam.Bucket) {
 	_, others := bucket.Split(p.current.server, wanted.Policy)
 	if public := bucket.PublicStatements(p.current.server, others); len(public) > 0 {
-		p.notes.addf(`bucket %s is still public by statements that "anonymous" does not own, which allow anybody: %s`,
-			wanted.Name, strings.Join(public, "; "))
+		p.notes.addf(`bucket %s is still public by statements that "anonymous" does not own, which allow anybody: %s; `+
+			`"policy: none" removes them`, wanted.Name, strings.Join(public, "; "))
 		p.exceptions.addf("more public than the manifest says: bucket %s", wanted.Name)
 	}
 }

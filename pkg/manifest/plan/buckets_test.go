@@ -270,7 +270,7 @@ func TestSyncNamesThePolicyOfABucketThatTheSourceLacks(t *testing.T) {
 	target.apply("version: 1\nbuckets: {gallery: {anonymous: read}, plain: }")
 	options := plan.CopyOptions{Options: plan.Options{Prune: true}}
 	result := must(plan.Sync(t.Context(), source.Client, target.Client, options))(t)
-	want := []string{"bucket policies only on the target, where they stay: gallery"}
+	want := []string{"bucket policies only on the target, where they stay: gallery (public)"}
 	if !slices.Equal(result.Exceptions, want) || !target.serves(aws.Credentials{}, "GET", "gallery/x") {
 		t.Errorf("it changed %+v, except %q", result.Changes, result.Exceptions)
 	}
