@@ -28,6 +28,8 @@ type copier struct {
 	sameAccess bool
 	// mayLackBucketDenies says that some of the source's bucket policies, which bind its users, could not be seen.
 	mayLackBucketDenies bool
+	// bucketsUnlisted, unless nil, says why the source listed no buckets.
+	bucketsUnlisted error
 	// losingSecondFactor is the users whose secret the copy makes work without the code that it needs on the source.
 	losingSecondFactor enrolment
 	// targetSignIns reads the target's providers and plugin at its first call, for a copy that does not manage them.

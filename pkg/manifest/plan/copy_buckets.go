@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -148,9 +149,16 @@ func (c *copier) adaptBuckets(original source) {
 	hidden := original.buckets.namesWhere(func(stored iam.Bucket) bool { return stored.PolicyHidden })
 	isPartial := original.buckets.isPartial() || len(hidden) > 0
 	c.mayLackBucketDenies = isPartial && original.server.BucketPolicies.DenyBindsSigned
+	c.bucketsUnlisted = original.buckets.unlisted
 	if len(absent) > 0 {
 		c.notes.addf("buckets without a policy are not copied, so move these with mc mirror or rclone: %s",
 			phrase.Some(absent, namesShown))
+	}
+	for i, name := range onlyOnTarget {
+		stored := cmp.Or(c.current.Buckets[name].Policy, c.current.bucketsBeyondSource.byName[name].Policy)
+		if len(bucket.Public(c.current.server, stored)) > 0 {
+			onlyOnTarget[i] += " (public)"
+		}
 	}
 	if len(onlyOnTarget) > 0 {
 		c.exceptions.addf("bucket policies only on the target, where they stay: %s",

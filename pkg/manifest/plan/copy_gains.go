@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -100,8 +101,12 @@ func (c *copier) unseenBucketDenies() []AccessChange {
 	if !c.mayLackBucketDenies {
 		return nil
 	}
-	const doubt = "the source's bucket policies may hold a Deny, " +
-		"and reading them all takes s3:ListAllMyBuckets and s3:GetBucketPolicy"
+	doubt := "the source's bucket policies may hold a Deny, and "
+	if errors.Is(c.bucketsUnlisted, iam.Unsupported) {
+		doubt += c.bucketsUnlisted.Error()
+	} else {
+		doubt += "reading them all takes s3:ListAllMyBuckets and s3:GetBucketPolicy"
+	}
 	who := access.Identity{Type: TypeSignedCallers, Name: policy.Everybody}
 	return []AccessChange{{Change: access.Change{Identities: []access.Identity{who}, Comparison: unknownGain(doubt)}}}
 }

@@ -67,6 +67,10 @@ func (x *exchange) recordNewBucket() error {
 
 func (x *exchange) recordedBuckets() (list bucketList, err error) {
 	buckets, err := x.Authority.Buckets(x.request.Context())
+	if err == nil && x.UpstreamIsAway && len(buckets) == 0 {
+		// This would pass for a store without buckets. Any records are listed, since their Denies hold.
+		return list, errUpstreamIsAway()
+	}
 	list.Prefix = x.query.Get("prefix")
 	for _, bucket := range buckets {
 		if strings.HasPrefix(bucket.Name, list.Prefix) {
