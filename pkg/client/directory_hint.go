@@ -37,5 +37,5 @@ func (c *Client) expectDirectoryUser(ctx context.Context, name string) {
 	login := iam.LikelyLogin(name)
 	c.ReadEarly(ctx, func() { _, _ = c.findInDirectory(ctx, name) })
 	c.ReadEarly(ctx, func() { _, _ = c.findInDirectory(ctx, login) })
-	c.ReadEarly(ctx, func() { _, _ = c.ldapMappings(ctx, name, login) })
+	c.ReadEarly(ctx, func() { _, _ = c.ldapMappings(ctx, []string{name}, []string{login}) })
 }

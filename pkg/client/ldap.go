@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -111,8 +112,26 @@ func (c *Client) findInDirectory(ctx context.Context, names ...string) ([]string
 	return dns, err
 }
 
-// ldapMappings returns, by DN, those of the logins and DNs that hold a policy, directly or through a group.
-func (c *Client) ldapMappings(ctx context.Context, names ...string) (map[string]iam.User, error) {
+// ldapMappings returns, by DN, those of the people who hold a policy, directly or through a group.
+//
+// A group filter may need the login, so its answer wins. It takes a request of its own: of two names for one person
+// MinIO keeps the later, and signing sorts them.
+func (c *Client) ldapMappings(ctx context.Context, names, logins []string) (map[string]iam.User, error) {
+	var byName, byLogin map[string]iam.User
+	err := parallel.All(
+		func() (err error) { byName, err = c.ldapMappingsOf(ctx, names); return err },
+		func() (err error) {
+			if !slices.Equal(names, logins) {
+				byLogin, err = c.ldapMappingsOf(ctx, logins)
+			}
+			return err
+		},
+	)
+	maps.Copy(byName, byLogin)
+	return byName, err
+}
+
+func (c *Client) ldapMappingsOf(ctx context.Context, names []string) (map[string]iam.User, error) {
 	entities, err := get(ctx, c, wire.LDAPPolicyEntities, url.Values{"user": names})
 	users := map[string]iam.User{}
 	for _, mapping := range entities.UserMappings {
@@ -135,8 +154,7 @@ func (c *Client) userOfDirectory(ctx context.Context, name string) (iam.User, er
 	var mappings map[string]iam.User
 	err := parallel.All(
 		func() (err error) { found, err = c.findInDirectory(ctx, name); return err },
-		// The login goes last. A group filter may need it, and of two names for one person MinIO keeps the later.
-		func() (err error) { mappings, err = c.ldapMappings(ctx, name, login); return err },
+		func() (err error) { mappings, err = c.ldapMappings(ctx, []string{name}, []string{login}); return err },
 		func() (err error) {
 			if login != name {
 				foundByLogin, err = c.findInDirectory(ctx, login)

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -49,13 +50,38 @@ func (c *Client) askDirectoryAbout(ctx context.Context, users []iam.User) error 
 		var mappings map[string]iam.User
 		var found []string
 		err := parallel.All(
-			func() (err error) { mappings, err = c.ldapMappings(ctx, slices.Concat(dns, logins)...); return err },
+			func() (err error) { mappings, err = c.ldapMappings(ctx, dns, logins); return err },
 			func() (err error) { found, err = c.findInDirectory(ctx, logins...); return err },
 		)
 		for i, user := range batch {
 			batch[i].Groups = iam.NameSet(mappings[user.Name].Groups)
 			if slices.Contains(found, user.Name) {
 				batch[i].Login = logins[i]
+			}
+		}
+		return err
+	})
+}
+
+// preferLikelyLogins replaces the login that a key recorded, which may be an e-mail address or have another letter case,
+// with the DN's first value where the directory takes that for the person's login too.
+func (c *Client) preferLikelyLogins(ctx context.Context, users []iam.User) error {
+	var differing []*iam.User
+	for i, user := range users {
+		if user.Login != "" && user.Login != iam.LikelyLogin(user.Name) {
+			differing = append(differing, &users[i])
+		}
+	}
+	batches := slices.Collect(slices.Chunk(differing, peoplePerRequest))
+	return forEach(ctx, batches, func(ctx context.Context, _ int, batch []*iam.User) error {
+		logins := make([]string, len(batch))
+		for i, user := range batch {
+			logins[i] = iam.LikelyLogin(user.Name)
+		}
+		found, err := c.findInDirectory(ctx, logins...)
+		for i, user := range batch {
+			if slices.Contains(found, user.Name) {
+				user.Login = logins[i]
 			}
 		}
 		return err
@@ -258,7 +284,7 @@ func (c *Client) completeDirectory(ctx context.Context, export *Export) (err err
 		export.Undefined = iam.NameSet(export.Undefined, leftOver)
 		return nil
 	}
-	if err := c.askDirectoryAbout(ctx, people); err != nil {
+	if err := cmp.Or(c.preferLikelyLogins(ctx, people), c.askDirectoryAbout(ctx, people)); err != nil {
 		return err
 	}
 	for name, user := range export.Users {
