@@ -45,6 +45,9 @@ func (s *Snapshot) decide(subject Subject, question request) decision {
 	if result.Allowed && s.missesGroups(subject) {
 		return result.dependingOn(unseenGroups)
 	}
+	if subject.Unsettled != "" && result.Source.Bucket == "" {
+		return result.dependingOn(subject.Unsettled)
+	}
 	// What a bucket's policy allows, it allows however narrow the credential is.
 	if subject.Hidden != "" && result.Allowed && result.Source.Bucket == "" {
 		return result.dependingOn(subject.Hidden)

@@ -44,6 +44,8 @@ type Subject struct {
 	Label string
 	// Hidden names something that may narrow its rights and could not be read, so that "allowed" would be a guess.
 	Hidden string
+	// Unsettled is like Hidden, for something that may as well widen them, so that "denied" would be a guess too.
+	Unsettled string
 	// GroupsMayDiffer marks a key or session that may still have other groups than its person has in the directory.
 	GroupsMayDiffer bool
 	// ldapGroup marks a directory's group, which is otherwise like a role.

@@ -22,6 +22,9 @@ type FederationTraits struct {
 	// KeepsClaimedRights means that sessions and keys keep the policies that a provider's claims gave them, after that
 	// provider has been removed or changed. KeepsRoleRights means the same of a provider's role.
 	KeepsClaimedRights, KeepsRoleRights bool
+	// LatestSignInDecides means that all of a person's sessions and keys have the policies that the claims of the latest
+	// sign-in named, while each is shown those of its own.
+	LatestSignInDecides bool
 	// SkipsMissingRolePolicies means that a role still signs users in while only some of its policies exist.
 	SkipsMissingRolePolicies bool
 

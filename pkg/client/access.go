@@ -26,6 +26,8 @@ type Access struct {
 	State *iam.State
 	// Hidden names something that may narrow the credential and that the server does not show. It is usually empty.
 	Hidden string
+	// Unsettled is like Hidden, for something that may as well widen it.
+	Unsettled string
 	// GroupsMayDiffer says that State has a directory user's present groups, and that its key or session may not.
 	GroupsMayDiffer bool
 }
@@ -202,7 +204,7 @@ func (c *Client) fetchMergedPolicy(ctx context.Context, user iam.User, token str
 	} else if claims := providerClaims(token); claims != nil {
 		access.Credential.Federation = &iam.Federation{Policies: held.Policies, Claims: claims}
 	} else if user.Name == "" && (usesGroupsOrClaims(&merged) || usesGroupsOrClaims(access.Credential.Policy)) {
-		access.Hidden = cmp.Or(access.Hidden, "its user's groups or claims, which it may not read")
+		access.Unsettled = "its user's groups or claims, which it may not read"
 	}
 	return nil
 }
@@ -224,8 +226,12 @@ func providerClaims(token string) map[string][]string {
 
 func usesGroupsOrClaims(document *policy.Document) bool {
 	return document != nil && slices.ContainsFunc(document.Statements, func(statement policy.Statement) bool {
-		return slices.ContainsFunc(statement.Conditions, func(condition policy.Condition) bool {
-			return condition.Key == "aws:groups" || strings.HasPrefix(condition.Key, "jwt:")
-		})
+		hasClaim := func(text string) bool { return strings.Contains(text, "${jwt:") }
+		testsThem := func(condition policy.Condition) bool {
+			return condition.Key == "aws:groups" || strings.HasPrefix(condition.Key, "jwt:") ||
+				slices.ContainsFunc(condition.Values, hasClaim)
+		}
+		return slices.ContainsFunc(statement.Conditions, testsThem) ||
+			slices.ContainsFunc(slices.Concat(statement.Resources, statement.NotResources), hasClaim)
 	})
 }

@@ -69,7 +69,9 @@ func AccessOf(ctx context.Context, source Source, holder Holder, now time.Time) 
 	}
 	notes := slices.Concat(snapshot.Notes, releaseNote(snapshot), snapshot.SpoofingNotes("", set),
 		snapshot.EscapeNotes(), snapshot.WideningNotes(subject))
-	if subject.Hidden != "" {
+	if subject.Unsettled != "" {
+		notes = append(notes, "It may have more than this, or less. Not seen: "+subject.Unsettled+".")
+	} else if subject.Hidden != "" {
 		notes = append(notes, "This is the most that it can have. Not seen: "+subject.Hidden+".")
 	}
 	holding := access.Holding{Identities: []access.Identity{identity}, Summary: access.NewEngine(now).Summarize(set)}

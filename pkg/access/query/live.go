@@ -90,6 +90,10 @@ func fetchIdentity(ctx context.Context, admin *client.Client, name string) (*acc
 	if _, merged := records.State.Policies[client.MergedPolicyName]; merged {
 		snapshot.Notes = append(snapshot.Notes,
 			"The policies could not be told by name, so the server's merger of them was used.")
+		if mayFollowLaterSignIn(snapshot, records.Credential) {
+			snapshot.Notes = append(snapshot.Notes, "This goes by the claims that it signed in with. "+
+				"If the person has signed in since, MinIO applies the policies of that sign-in instead.")
+		}
 	} else if records.GroupsMayDiffer {
 		snapshot.Notes = append(snapshot.Notes, "This goes by the person's present groups. "+
 			"A key or session keeps its earlier ones until MinIO next compares with the directory.")
@@ -98,9 +102,15 @@ func fetchIdentity(ctx context.Context, admin *client.Client, name string) (*acc
 		err = noteUnseenGroups(ctx, admin, snapshot)
 	}
 	subject := access.Subject{
-		Credential: records.Credential, Hidden: records.Hidden, GroupsMayDiffer: records.GroupsMayDiffer,
+		Credential: records.Credential, Hidden: records.Hidden, Unsettled: records.Unsettled,
+		GroupsMayDiffer: records.GroupsMayDiffer,
 	}
 	return snapshot, subject, err
+}
+
+func mayFollowLaterSignIn(snapshot *access.Snapshot, credential iam.Credential) bool {
+	hasRole := credential.Federation != nil && len(credential.Federation.Claims["roleArn"]) > 0
+	return snapshot.Server.Federation.LatestSignInDecides && client.IsOpenIDUser(credential.User) && !hasRole
 }
 
 func fetchRole(ctx context.Context, admin *client.Client, arn string) (*access.Snapshot, access.Subject, error) {
