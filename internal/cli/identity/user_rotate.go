@@ -77,6 +77,7 @@ func rotateUser(ctx context.Context, env *kit.Env, admin *client.Client, name st
 	if !rotated.Changed {
 		return rotateErr
 	}
+	kit.ForgetSessions(env.UI)
 	err = delivery.Deliver(context.WithoutCancel(ctx))
 	if err != nil && generated && !options.destination.Delivered {
 		return iam.AsError(err).WithHint("The old secret has ended, and the new one is lost. Run this again.")
