@@ -81,7 +81,7 @@ func (f *jsonFile) dropOwnMembers() {
 		own = append(own, "Version")
 	}
 	for _, name := range own {
-		if name != "expiration" || isDateOrBlank(f.foreign[name]) {
+		if !strings.EqualFold(name, "expiration") || isDateOrBlank(f.foreign[name]) {
 			delete(f.foreign, name)
 		}
 	}

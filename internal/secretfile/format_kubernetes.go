@@ -123,6 +123,7 @@ func findSecret(target Target, objects []kubernetesObject) (int, error) {
 	holdsKey := func(object kubernetesObject) bool {
 		return target.Owner.AccessKey != "" && accessKey(object) == target.Owner.AccessKey
 	}
+	holdsKeyHere := func(object kubernetesObject) bool { return holdsKey(object) && isInNamespace(object) }
 	holdsAnyKey := func(object kubernetesObject) bool { return accessKey(object) != "" && isInNamespace(object) }
 	// Whoever reads a Secret that is about something else must not be handed the key.
 	awaitsKey := func(object kubernetesObject) bool {
@@ -130,7 +131,7 @@ func findSecret(target Target, objects []kubernetesObject) (int, error) {
 		return (isEmpty || object.has(target.key(accessKeyVariable))) && isInNamespace(object)
 	}
 
-	rules := []func(kubernetesObject) bool{holdsKey, isNamed, holdsAnyKey, awaitsKey}
+	rules := []func(kubernetesObject) bool{holdsKeyHere, holdsKey, isNamed, holdsAnyKey, awaitsKey}
 	if target.Name != "" {
 		rules = []func(kubernetesObject) bool{isNamed, holdsKey}
 	}

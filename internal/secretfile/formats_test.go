@@ -177,8 +177,9 @@ endpoint_url = https://s3.example.com
 		"an application's own JSON with AWS's names": {secretfile.JSON, `
 {
 -|  "AccessKeyId": "OLD",
--|  "SecretAccessKey": "old-secret",
 +|  "AccessKeyId": "NEW",
+  "Expiration": 3600,
+-|  "SecretAccessKey": "old-secret",
 +|  "SecretAccessKey": "new-secret",
   "Version": 3,
   "name": "billing"

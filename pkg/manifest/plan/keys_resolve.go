@@ -175,7 +175,7 @@ func (r *resolver) resolveExistingKeys(entry keyEntry, keys namesakes) {
 	credential.AccessKey = current.AccessKey
 	credential.SecretKey = r.givenSecrets[entry.AccessKey]
 	credential.Expiration = current.Expiration
-	rotation := shell.CommandOn("service-account rotate", current.AccessKey, outFlags(entry.Write)...)
+	rotation := shell.CommandOn("service-account rotate", current.AccessKey, r.outFlags(entry.Write)...)
 	remedy := "replace it with: " + rotation
 	if current.Status == iam.Disabled {
 		remedy = "enable it and " + remedy
@@ -212,17 +212,19 @@ func (e keyEntry) isDue(key iam.ServiceAccount, now time.Time) bool {
 }
 
 // outFlags completes the command that replaces a lost secret. One file is enough: the next run rebuilds the others.
-func outFlags(targets []manifest.Target) []string {
+func (r *resolver) outFlags(targets []manifest.Target) []string {
 	if len(targets) == 0 {
 		return nil
 	}
 	first := targets[0]
 	flags := []string{"-o", string(first.Format), "--out", first.Path}
-	if first.Name != "" {
-		flags = append(flags, "--out-name", first.Name)
-	}
-	if first.Namespace != "" {
-		flags = append(flags, "--out-namespace", first.Namespace)
+	for _, flag := range [][]string{
+		{"--out-name", first.Name}, {"--out-namespace", first.Namespace},
+		{"--out-endpoint", r.manifest.Endpoint}, {"--out-region", r.manifest.Region},
+	} {
+		if flag[1] != "" {
+			flags = append(flags, flag...)
+		}
 	}
 	for _, usual := range sortedNames(first.Keys) {
 		flags = append(flags, "--out-key", usual+"="+first.Keys[usual])

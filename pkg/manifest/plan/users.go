@@ -44,7 +44,7 @@ func (r *resolver) resolveUser(name string, entry manifest.User) {
 	credential.targets = r.readTargets(entry.Write, secretfile.Owner{User: name}, name)
 	if existing, exists := r.current.Users[name]; exists {
 		user.SecretKey = cmp.Or(credential.SecretKey, existing.SecretKey)
-		remedy := "give it a new one with: " + shell.CommandOn("user rotate", name, outFlags(entry.Write)...)
+		remedy := "give it a new one with: " + shell.CommandOn("user rotate", name, r.outFlags(entry.Write)...)
 		r.repairFiles(credential, user.SecretKey, remedy)
 	} else {
 		credential.SecretKey = cmp.Or(credential.SecretKey, iam.NewSecret())
