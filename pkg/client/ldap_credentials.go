@@ -54,6 +54,29 @@ func (c *Client) keyTarget(ctx context.Context, dn string, known *policy.LDAPSig
 		WithHint("Name the person by login, and check that they are still in the directory.")
 }
 
+// signInOfKey returns what a directory user's key records of its sign-in, which its successor needs: policies and
+// group filters can tell one spelling of a login from another. It is nil for any other key, and for a caller's own,
+// to which MinIO gives the caller's login.
+func (c *Client) signInOfKey(ctx context.Context, key iam.ServiceAccount) (*policy.LDAPSignIn, error) {
+	if !iam.IsDN(key.ParentUser) || !c.seemsToHaveDirectory(ctx) {
+		return nil, nil
+	}
+	caller, err := c.identity(ctx)
+	if err != nil || caller.User == key.ParentUser {
+		return nil, err
+	}
+	state, err := c.exportedState(ctx, false)
+	if exportIsUnavailable(err) {
+		return nil, iam.Errorf(iam.Conflict, "the rights of %s depend on its login, which only the export shows: %s",
+			key.AccessKey, err.Error()).
+			WithHint("Sign in as its owner, or with admin:ExportIAM over https.")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return state.ServiceAccounts[key.AccessKey].LDAP, nil
+}
+
 // NamesOfLogin returns the DNs that hold a policy or key, and that this login has signed in as or would. The directory
 // no longer gives one whose person was renamed or has left. It asks nothing unless a reply has shown a directory.
 func (c *Client) NamesOfLogin(ctx context.Context, login string) ([]string, error) {

@@ -48,6 +48,9 @@ func (c *Client) RotateServiceAccount(
 		return nil, err
 	}
 	successor := old
+	if successor.LDAP, err = c.signInOfKey(ctx, old); err != nil {
+		return nil, err
+	}
 	if rotation.Policy != nil {
 		if _, err := c.encodeKeyPolicy(ctx, rotation.Policy); err != nil {
 			return nil, err

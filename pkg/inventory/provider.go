@@ -36,7 +36,7 @@ func RemoveProvider(
 	}
 	at := slices.IndexFunc(providers, func(provider client.Provider) bool { return provider.Name == name })
 	if at >= 0 && server.Federation.RightsOutliveProvider(providers[at].RolePolicies) {
-		// This goes first, since MinIO lists the keys of OpenID users only while it has a provider.
+		// This goes first, since the removal may restart the server.
 		result.RightsRemain = true
 		result.RemainingKeys, result.Unseen = keysBeyondRoles(ctx, admin, name, now)
 	}

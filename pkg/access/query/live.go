@@ -91,8 +91,8 @@ func fetchIdentity(ctx context.Context, admin *client.Client, name string) (*acc
 		snapshot.Notes = append(snapshot.Notes,
 			"The policies could not be told by name, so the server's merger of them was used.")
 		if mayFollowLaterSignIn(snapshot, records.Credential) {
-			snapshot.Notes = append(snapshot.Notes, "This goes by the claims that it signed in with. "+
-				"If the person has signed in since, MinIO applies the policies of that sign-in instead.")
+			snapshot.Notes = append(snapshot.Notes, "If claims named these policies and the person has signed in "+
+				"since, MinIO applies the policies of that sign-in instead.")
 		}
 	} else if records.GroupsMayDiffer {
 		snapshot.Notes = append(snapshot.Notes, "This goes by the person's present groups. "+
