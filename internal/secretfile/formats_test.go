@@ -59,6 +59,18 @@ func (c renewalCase) side(keep byte) string {
 	return text.String()
 }
 
+const addedSecret = `+|---
++|apiVersion: v1
++|kind: Secret
++|metadata:
++|  name: web-ci
++|type: Opaque
++|stringData:
++|  AWS_ACCESS_KEY_ID: NEW
++|  AWS_SECRET_ACCESS_KEY: new-secret
++|  AWS_ENDPOINT_URL: http://admin.internal
+`
+
 func renewalCases() map[string]renewalCase {
 	return map[string]renewalCase{
 		"dotenv": {secretfile.Dotenv, `
@@ -116,32 +128,12 @@ stringData: {AWS_ACCESS_KEY_ID: ANOTHER}
 		"a new Secret": {secretfile.Kubernetes, `
 kind: Secret
 type: kubernetes.io/tls
-+|---
-+|apiVersion: v1
-+|kind: Secret
-+|metadata:
-+|  name: web-ci
-+|type: Opaque
-+|stringData:
-+|  AWS_ACCESS_KEY_ID: NEW
-+|  AWS_SECRET_ACCESS_KEY: new-secret
-+|  AWS_ENDPOINT_URL: http://admin.internal
-`},
+` + addedSecret},
 		"beside a Secret about something else": {secretfile.Kubernetes, `
 kind: Secret
 metadata: {name: postgres, namespace: db}
 stringData: {PASSWORD: hunter2}
-+|---
-+|apiVersion: v1
-+|kind: Secret
-+|metadata:
-+|  name: web-ci
-+|type: Opaque
-+|stringData:
-+|  AWS_ACCESS_KEY_ID: NEW
-+|  AWS_SECRET_ACCESS_KEY: new-secret
-+|  AWS_ENDPOINT_URL: http://admin.internal
-`},
+` + addedSecret},
 		"one key in two profiles": {secretfile.AWS, `
 [default]
 -|aws_access_key_id = OLD

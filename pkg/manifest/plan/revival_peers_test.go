@@ -67,14 +67,19 @@ func TestNoRunRevivesTheSessionsOfARemovedUser(t *testing.T) {
 	}
 }
 
+// rememberServer gives the rig a client with a cache folder.
+func (r *rig) rememberServer() {
+	r.Client = must(client.New(client.Config{
+		Endpoint: r.url, HTTPClient: &http.Client{Transport: r}, CacheFolder: r.TempDir(),
+		Credentials: credentials.NewStaticCredentialsProvider(peertest.RootUser, peertest.RootPassword, ""),
+	}))(r)
+}
+
 // A client that remembers the server looks for rival keys and leftover sessions in one listing.
 func TestOnboardRevivesNoSessionOnAServerThatItRemembers(t *testing.T) {
 	for kind, start := range realServers() {
 		r := newRig(t, start)
-		r.Client = must(client.New(client.Config{
-			Endpoint: r.url, HTTPClient: &http.Client{Transport: r}, CacheFolder: t.TempDir(),
-			Credentials: credentials.NewStaticCredentialsProvider(peertest.RootUser, peertest.RootPassword, ""),
-		}))(t)
+		r.rememberServer()
 		r.apply("version: 1\nbuckets: {books: {}}")
 		session := r.leaveSession("invoices")
 		r.onboard(r.application("app.env", "rw:books"))
@@ -175,10 +180,7 @@ func TestAKeyThatWasImportedWithoutItsUserGainsWhenThatIsMade(t *testing.T) {
 func TestAddUserNamesAKeyThatWasImportedWithoutItsUser(t *testing.T) {
 	for kind, start := range realServers() {
 		r := newRig(t, start)
-		r.Client = must(client.New(client.Config{
-			Endpoint: r.url, HTTPClient: &http.Client{Transport: r}, CacheFolder: t.TempDir(),
-			Credentials: credentials.NewStaticCredentialsProvider(peertest.RootUser, peertest.RootPassword, ""),
-		}))(t)
+		r.rememberServer()
 		r.apply("version: 1\nbuckets: {books: {}}")
 		for _, name := range []string{"first", "second"} {
 			key, leftover := aws.Credentials{AccessKeyID: name + "-key", SecretAccessKey: givenSecret}, iam.NewState()
