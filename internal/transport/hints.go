@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 )
 
-// hintFiles bounds the cache. A topic's digest chooses its file, and displaces whatever topic was there.
+// hintFiles bounds the cache. A topic's digest chooses its files, and it displaces another topic if all are taken.
 const hintFiles = 1024
 
 type hintFile struct {
@@ -24,25 +24,35 @@ func (e *Endpoint) Hints(topic string) []string {
 	if e.memoryFile == "" {
 		return nil
 	}
-	path, digest := e.hintPlace(topic)
-	content, err := os.ReadFile(path)
-	var file hintFile
-	if err != nil || json.Unmarshal(content, &file) != nil || file.Topic != digest {
-		return nil
-	}
+	_, file := e.findHints(topic)
 	return file.Hints
 }
 
 // KeepHints replaces the hints of a topic.
 func (e *Endpoint) KeepHints(topic string, hints []string) {
 	if e.memoryFile != "" {
-		path, digest := e.hintPlace(topic)
-		keep(path, hintFile{Topic: digest, Hints: hints})
+		path, file := e.findHints(topic)
+		file.Hints = hints
+		keep(path, file)
 	}
 }
 
-func (e *Endpoint) hintPlace(topic string) (path, digest string) {
+// findHints returns a topic's file, or else where to put it. A topic may be in one of three files, so that it seldom
+// displaces another while there is room.
+func (e *Endpoint) findHints(topic string) (path string, found hintFile) {
 	sum := sha256.Sum256([]byte(e.String() + " " + topic))
-	name := fmt.Sprint(binary.BigEndian.Uint16(sum[:]) % hintFiles)
-	return filepath.Join(filepath.Dir(e.memoryFile), "hints", name), hex.EncodeToString(sum[:16])
+	digest := hex.EncodeToString(sum[:16])
+	for choice := range 3 {
+		name := fmt.Sprint(binary.BigEndian.Uint16(sum[2*choice:]) % hintFiles)
+		path = filepath.Join(filepath.Dir(e.memoryFile), "hints", name)
+		content, err := os.ReadFile(path)
+		var file hintFile
+		if err != nil || json.Unmarshal(content, &file) != nil {
+			break
+		}
+		if file.Topic == digest {
+			return path, file
+		}
+	}
+	return path, hintFile{Topic: digest}
 }
