@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
@@ -35,11 +36,24 @@ func displayNames[Item any](
 	return names
 }
 
+// mayBeSubject reports whether a name could be a token's subject in base64, although it looks like a server's own name
+// for a federated user. A person's DN has a comma.
+func mayBeSubject(name string) bool {
+	return client.LooksFederated(name) && !strings.ContainsAny(name, ",:")
+}
+
 // forUser acts on the user of this name or, if the server has none, on the OpenID user who answers to it.
 // The server's own names come first, since people can often choose what their tokens call them.
 func forUser[Result any](
 	ctx context.Context, admin *client.Client, name string, act func(user string) (Result, error),
 ) (Result, DisplayNames, error) {
+	if mayBeSubject(name) {
+		// The servers would take it for a name of their own, and answer as if that user held nothing.
+		if found, err := admin.FindOpenIDUser(ctx, name); err == nil && found.Subject == name {
+			result, err := act(found.User)
+			return result, DisplayNames{found.User: found.DisplayName()}, err
+		}
+	}
 	result, err := act(name)
 	if err == nil || iam.AsError(err).Code != iam.NoSuchUser || client.IsOpenIDUser(name) {
 		return result, nil, err
