@@ -21,6 +21,12 @@ import (
 // keyTarget returns what a request to make a key must call its parent. For a directory's user that is the login,
 // which MinIO has no route to look up. So each likely one is tried until the directory gives the parent's DN for it.
 func (c *Client) keyTarget(ctx context.Context, dn string, known *policy.LDAPSignIn) (string, error) {
+	if LooksFederated(dn) && !iam.IsDN(dn) {
+		// MinIO finds no such user by name, but makes a key for a caller who names nobody.
+		if caller, err := c.identity(ctx); err != nil || caller.User == dn {
+			return "", err
+		}
+	}
 	if !iam.IsDN(dn) || !c.seemsToHaveDirectory(ctx) {
 		return dn, nil
 	}
