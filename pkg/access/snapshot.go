@@ -44,7 +44,7 @@ type Subject struct {
 	Label string
 	// Hidden names something that may narrow its rights and could not be read, so that "allowed" would be a guess.
 	Hidden string
-	// Unsettled is like Hidden, for something that may as well widen them, so that "denied" would be a guess too.
+	// Unsettled names something unread that may either widen or narrow its rights, so that any verdict would be a guess.
 	Unsettled string
 	// GroupsMayDiffer marks a key or session that may still have other groups than its person has in the directory.
 	GroupsMayDiffer bool

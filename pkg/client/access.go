@@ -26,7 +26,7 @@ type Access struct {
 	State *iam.State
 	// Hidden names something that may narrow the credential and that the server does not show. It is usually empty.
 	Hidden string
-	// Unsettled is like Hidden, for something that may as well widen it.
+	// Unsettled names something that the server does not show, and that may either widen or narrow the credential.
 	Unsettled string
 	// GroupsMayDiffer says that State has a directory user's present groups, and that its key or session may not.
 	GroupsMayDiffer bool

@@ -72,9 +72,10 @@ func (c *Client) SetBucketPolicy(
 // RemoveBucketPolicy leaves a bucket without a policy. The bucket and its objects stay.
 func (c *Client) RemoveBucketPolicy(ctx context.Context, bucket string) (changed bool, err error) {
 	current, err := c.Bucket(ctx, bucket, BucketDetails{Policy: true})
-	// A stopped gateway does not show a policy that allows something, but removes it.
-	isAbsent := err == nil && current.Policy == nil && !current.PolicyHidden
-	if isAbsent || err != nil && !errors.Is(err, iam.Unsupported) {
+	switch {
+	case errors.Is(err, iam.Unsupported):
+		// A stopped gateway refuses to show a policy that allows something, but can still remove it.
+	case err != nil, current.Policy == nil && !current.PolicyHidden:
 		return false, err
 	}
 	err = c.Writer().PutBucketPolicy(ctx, bucket, nil)

@@ -83,8 +83,9 @@ func (c *Client) signInOfKey(ctx context.Context, key iam.ServiceAccount) (*poli
 	return state.ServiceAccounts[key.AccessKey].LDAP, nil
 }
 
-// NamesOfLogin returns the DNs that hold a policy or key, and that this login has signed in as or would. The directory
-// no longer gives one whose person was renamed or has left. It asks nothing unless a reply has shown a directory.
+// NamesOfLogin returns the DNs under which the server holds policies or keys for a login. It asks the server and not
+// the directory, so it also finds the earlier DN of a person who was renamed or has left.
+// It sends no request unless the server is already known to have a directory.
 func (c *Client) NamesOfLogin(ctx context.Context, login string) ([]string, error) {
 	if iam.IsDN(login) || !c.knownToHaveDirectory() {
 		return nil, nil

@@ -16,7 +16,8 @@ import (
 // The real servers can hold sessions, memberships, policies and keys under a name that has no user, and hand them to
 // the next user of that name.
 
-// prepareToClearLeftovers opens a connection for each request of clearLeftovers, which go beside a third.
+// prepareToClearLeftovers opens two spare connections, since the requests of clearLeftovers run in parallel with
+// the one that attaches policies.
 func (c *Client) prepareToClearLeftovers(ctx context.Context) {
 	if server := c.likelyTraits(); server != nil && !server.Users.HoldsNothingForFreeNames && !c.lackedRevokeRoute() {
 		c.endpoint.OpenSpares(ctx, 2)

@@ -9,9 +9,9 @@ import (
 	"github.com/rcadm/rcadm/pkg/iam"
 )
 
-// checkNoOtherDNWorks follows the containment of a user who was named by login. MinIO files credentials under the DN
-// that a person had at the time, so they can remain under one that the login no longer leads to. They are only named,
-// since that may be another person of the same login.
+// checkNoOtherDNWorks fails if a login has working credentials under another DN than the contained one. MinIO keeps
+// a credential under the DN that its person had when it was made. Such credentials are reported and not ended, since
+// they may belong to another person with the same login.
 func checkNoOtherDNWorks(
 	ctx context.Context, admin *client.Client, login, contained string, now time.Time, remains func(Working) bool,
 ) error {

@@ -2,8 +2,8 @@ package authority
 
 import "context"
 
-// metaUpstream is present if the folder's last long-running server had an upstream. It is a record, and no file beside
-// the store, so that a backup holds it.
+// metaUpstream is present if the folder's last long-running server had an upstream. It is kept in the store,
+// so that a backup holds it.
 const metaUpstream = "upstream"
 
 // HadUpstream reports whether the buckets are in an upstream store, so that their records do not stand for them.

@@ -68,7 +68,7 @@ func (x *exchange) recordNewBucket() error {
 func (x *exchange) recordedBuckets() (list bucketList, err error) {
 	buckets, err := x.Authority.Buckets(x.request.Context())
 	if err == nil && x.UpstreamIsAway && len(buckets) == 0 {
-		// This would pass for a store without buckets. Any records are listed, since their Denies hold.
+		// An empty list would pass for a store without buckets. Existing records are listed, since their Denies hold.
 		return list, errUpstreamIsAway()
 	}
 	list.Prefix = x.query.Get("prefix")
