@@ -25,7 +25,7 @@ func TestFederationScriptsWithARealProvider(t *testing.T) {
 		runScripts(t, federationFolder, federated(realTarget(t, policy.MinIO, peertest.MinIO), realIssuer))
 	})
 	if peertest.Stores()[policy.RustFS] != nil {
-		t.Run("rustfs", func(t *testing.T) { runScripts(t, federationFolder, restartableRustFS(t)) })
+		t.Run("rustfs", func(t *testing.T) { runScripts(t, federationFolder, restartableRustFS(t, realIssuer)) })
 		t.Run(
 			"rustfs by its environment",
 			func(t *testing.T) { runScripts(t, federationFolder+"/rustfs", rustFSWithAProvider(t)) },
@@ -33,17 +33,17 @@ func TestFederationScriptsWithARealProvider(t *testing.T) {
 	}
 }
 
-// restartableRustFS adds the command restart.
-func restartableRustFS(t *testing.T) target {
+// restartableRustFS adds the command "restart [SETTING...]", whose settings replace the first ones.
+func restartableRustFS(t *testing.T, provider func(testing.TB) issuer, settings ...string) target {
 	var restarts sync.Map
 	on := federated(realTarget(t, policy.RustFS, func(tb testing.TB, _ ...string) peertest.Store {
-		store := peertest.RustFS(tb)
+		store := peertest.RustFS(tb, settings...)
 		restarts.Store(store.URL, store.Restart)
 		return store
-	}), realIssuer)
-	on.commands["restart"] = func(ts *testscript.TestScript, _ bool, _ []string) {
+	}), provider)
+	on.commands["restart"] = func(ts *testscript.TestScript, _ bool, newSettings []string) {
 		restart, _ := restarts.Load(ts.Getenv("URL"))
-		restart.(func())()
+		restart.(func(...string))(newSettings...)
 	}
 	return on
 }
@@ -51,11 +51,10 @@ func restartableRustFS(t *testing.T) target {
 // rustFSWithAProvider is set up as RustFS tells its operators to for a provider on their own network.
 func rustFSWithAProvider(t *testing.T) target {
 	provider := realIssuer(t)
-	on := federated(realTarget(t, policy.RustFS, func(tb testing.TB, _ ...string) peertest.Store {
-		return peertest.RustFS(tb, "RUSTFS_OUTBOUND_ALLOW_ORIGINS="+provider.url,
-			"RUSTFS_IDENTITY_OPENID_CONFIG_URL="+provider.url, "RUSTFS_IDENTITY_OPENID_CLIENT_ID=storage",
-			"RUSTFS_IAM_MASTER_KEY=a-master-key-for-second-factors")
-	}), func(testing.TB) issuer { return provider })
+	on := restartableRustFS(t, func(testing.TB) issuer { return provider },
+		"RUSTFS_OUTBOUND_ALLOW_ORIGINS="+provider.url,
+		"RUSTFS_IDENTITY_OPENID_CONFIG_URL="+provider.url, "RUSTFS_IDENTITY_OPENID_CLIENT_ID=storage",
+		"RUSTFS_IAM_MASTER_KEY=a-master-key-for-second-factors")
 	on.commands["enrol"] = scriptEnrol
 	return on
 }

@@ -1,11 +1,15 @@
 package inventory
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
+	"github.com/rcadm/rcadm/internal/parallel"
+	"github.com/rcadm/rcadm/pkg/backend"
 	"github.com/rcadm/rcadm/pkg/client"
+	"github.com/rcadm/rcadm/pkg/iam"
 )
 
 // ProviderRemoval is what came of removing an OpenID provider.
@@ -14,56 +18,62 @@ type ProviderRemoval struct {
 	client.SettingChange
 	// RightsRemain is true if the server lets the sessions and keys of the provider's users go on working.
 	RightsRemain bool `json:"rightsRemain"`
-	// RemainingKeys are those keys. One whose provider the server does not record is among them.
+	// DisabledKeys are those keys, which have been disabled for that reason.
+	DisabledKeys []string `json:"disabledKeys"`
+	// RemainingKeys still work: they may be another provider's, or could not be disabled.
 	RemainingKeys []string `json:"remainingKeys"`
 	// Unseen, unless empty, says why there may be more.
 	Unseen string `json:"unseen,omitempty"`
 }
 
-// RemoveProvider removes an OpenID provider, and reports what goes on working. It removes no key, since people may
-// still need theirs while they move to another provider.
+// RemoveProvider removes an OpenID provider, and disables the keys that would outlive it. They are not removed, so
+// that people who move to another provider can be given theirs back.
+//
+// If a key cannot be disabled, the result comes with the error and has RightsRemain set.
 func RemoveProvider(
 	ctx context.Context, admin *client.Client, name string, options client.SettingOptions, now time.Time,
 ) (result ProviderRemoval, err error) {
-	result = ProviderRemoval{Name: name, RemainingKeys: []string{}}
-	providers, _, err := admin.Providers(ctx)
+	result = ProviderRemoval{Name: name, DisabledKeys: []string{}, RemainingKeys: []string{}}
+	var providers []client.Provider
+	var server *backend.Server
+	err = parallel.All(
+		func() (err error) { providers, _, err = admin.Providers(ctx); return err },
+		func() (err error) { server, err = admin.Server(ctx); return err },
+	)
 	if err != nil {
 		return result, err
 	}
-	server, err := admin.Server(ctx)
-	if err != nil {
+	if result.SettingChange, err = admin.RemoveProvider(ctx, name, options); err != nil {
 		return result, err
 	}
-	at := slices.IndexFunc(providers, func(provider client.Provider) bool { return provider.Name == name })
-	if at >= 0 && server.Federation.RightsOutliveProvider(providers[at].RolePolicies) {
-		// This goes first, since the removal may restart the server.
-		result.RightsRemain = true
-		result.RemainingKeys, result.Unseen = keysBeyondRoles(ctx, admin, name, now)
+	result.RightsRemain = slices.ContainsFunc(providers, func(provider client.Provider) bool {
+		return provider.Name == name && server.Federation.RightsOutliveProvider(provider.RolePolicies)
+	})
+	if !result.RightsRemain {
+		return result, nil
 	}
-	result.SettingChange, err = admin.RemoveProvider(ctx, name, options)
-	return result, err
-}
 
-// keysBeyondRoles returns the working keys of OpenID users that neither follow a role nor name another provider.
-func keysBeyondRoles(
-	ctx context.Context, admin *client.Client, provider string, now time.Time,
-) (accessKeys []string, unseen string) {
-	accessKeys = []string{}
+	// A second run would not find the provider, so this one goes on even if it is interrupted.
+	ctx = context.WithoutCancel(ctx)
 	state, err := admin.State(ctx, client.StateOptions{})
 	if err != nil {
-		return accessKeys, err.Error()
+		result.Unseen = err.Error()
+		return result, nil
 	}
-	for accessKey, key := range state.ServiceAccounts {
-		signIn := state.SignIns[accessKey]
-		recorded := signIn.Claims["oidc_provider"]
-		mayBeItsOwn := signIn.RoleARN == "" && (len(recorded) == 0 || slices.Contains(recorded, provider))
-		if client.IsOpenIDUser(key.ParentUser) && mayBeItsOwn && client.Works(key, now) {
-			accessKeys = append(accessKeys, accessKey)
+	if !state.HasEveryKey {
+		result.Unseen = "only the server's export shows them all"
+	}
+	keys := state.KeysThatOutlive(server, name, providers, now)
+	for _, outcome := range DisableKeys(ctx, admin, keys.Own, now) {
+		if outcome.Err == nil {
+			result.DisabledKeys = append(result.DisabledKeys, outcome.Key.AccessKey)
+		} else if !outcome.Absent {
+			keys.Doubtful, err = append(keys.Doubtful, outcome.Key.AccessKey), cmp.Or(err, outcome.Err)
 		}
 	}
-	slices.Sort(accessKeys)
-	if !state.HasEveryKey {
-		unseen = "only the server's export shows them all"
+	result.RemainingKeys = iam.NameSet(keys.Doubtful)
+	if err != nil {
+		err = iam.Errorf(iam.AsError(err).Code, "the provider %s is removed, but a key still works: %w", name, err)
 	}
-	return accessKeys, unseen
+	return result, err
 }

@@ -181,16 +181,20 @@ func oidcRemoveCommand(env *kit.Env) *cobra.Command {
 
 func removeProvider(ctx context.Context, env *kit.Env, admin *client.Client, options oidcRemoveOptions) error {
 	result, err := inventory.RemoveProvider(ctx, admin, options.name, options.setting, env.Now())
-	if err != nil && (!options.ifExists || !errors.Is(err, iam.NotFound)) {
-		return err
-	}
 	out, change := env.UI, result.SettingChange
+	if len(result.DisabledKeys) > 0 {
+		out.Note("Disabled the keys of its users, which would have gone on working: %s",
+			strings.Join(result.DisabledKeys, ", "))
+	}
 	if result.RightsRemain {
 		out.Warn("the sessions of this provider's users work until they expire, and can make keys")
-		warnOfRemainingKeys(out, "the provider's", result.RemainingKeys)
+		warnOfRemainingKeys(out, "OpenID", result.RemainingKeys)
 	}
 	if result.Unseen != "" {
-		out.Warn("their keys go on working, and some may be missing here: %s", result.Unseen)
+		out.Warn("some of their keys may go on working: %s", result.Unseen)
+	}
+	if err != nil && (!options.ifExists || !errors.Is(err, iam.NotFound)) {
+		return err
 	}
 	return out.Print(ctx, result, func() {
 		if change.Changed {

@@ -34,8 +34,9 @@ type Store struct {
 	PID     int
 	// Launched is when the process of MinIO or the bundled server was started.
 	Launched time.Time
-	// Restart kills RustFS, which cannot restart itself, and starts it again on the same data. MinIO has none.
-	Restart func()
+	// Restart kills RustFS, which cannot restart itself, and starts it again on the same data, with these extra
+	// settings in place of the first ones. MinIO has none.
+	Restart func(settings ...string)
 }
 
 // MinIO starts a MinIO server, with extra NAME=value settings.
@@ -88,7 +89,7 @@ func RustFS(tb testing.TB, settings ...string) Store {
 		"RUSTFS_SCANNER_ENABLED=false", "RUSTFS_HEAL_ENABLED=false",
 		// An unoptimised build overflows the default stacks.
 		"RUST_MIN_STACK=67108864", "RUSTFS_RUNTIME_THREAD_STACK_SIZE=67108864")
-	start := func() (pid int, stop func()) {
+	start := func(settings []string) (pid int, stop func()) {
 		command := exec.Command(binary, data)
 		command.Dir, command.Env = workingDir, append(environment, settings...)
 		stop = StartUntil(tb, command, os.Kill, func() bool {
@@ -98,10 +99,10 @@ func RustFS(tb testing.TB, settings ...string) Store {
 		})
 		return command.Process.Pid, stop
 	}
-	pid, stop := start()
-	return Store{URL: "http://" + address, Dialect: policy.RustFS, PID: pid, Restart: func() {
+	pid, stop := start(settings)
+	return Store{URL: "http://" + address, Dialect: policy.RustFS, PID: pid, Restart: func(settings ...string) {
 		stop()
-		_, stop = start()
+		_, stop = start(settings)
 	}}
 }
 

@@ -48,7 +48,9 @@ func Diff(ctx context.Context, from, to *client.Client, options DiffOptions) (Re
 				},
 				func() (err error) { settings[side], err = readSignIns(ctx, admin); return err },
 				func() (err error) {
-					buckets[side], err = readAllBuckets(ctx, admin, client.AccessDetails())
+					details := client.AccessDetails()
+					details.ObjectLock = true
+					buckets[side], err = readAllBuckets(ctx, admin, details)
 					return err
 				},
 			)
@@ -79,7 +81,7 @@ func Diff(ctx context.Context, from, to *client.Client, options DiffOptions) (Re
 	for side, listed := range buckets {
 		listed.noteUnread(&exceptions, "were not compared for "+names[side])
 	}
-	addBucketPolicies([2]*iam.State{snapshots[0].State, snapshots[1].State}, buckets)
+	addComparedBuckets([2]*iam.State{snapshots[0].State, snapshots[1].State}, buckets)
 	changes, sides := diffServers(snapshots[0], snapshots[1])
 	changes = append(changes, diffServerSignIns(settings, snapshots, names, &exceptions)...)
 	if !snapshots[0].server.ReadsPoliciesLike(snapshots[1].server) {

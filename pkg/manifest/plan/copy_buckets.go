@@ -172,9 +172,9 @@ func losesPublicAccessBlock(from *backend.Server, onSource, onTarget iam.Bucket)
 	return mayBeBlocked && len(bucket.Public(from, onSource.Policy)) > 0
 }
 
-// addBucketPolicies gives two states what decides access in the buckets of either side, and none of their other
-// settings. A bucket that one side lacks counts as one without a policy.
-func addBucketPolicies(states [2]*iam.State, buckets [2]serverBuckets) {
+// addComparedBuckets gives two states what decides access in the buckets of either side, and their object locks.
+// A bucket that one side lacks counts as one with neither.
+func addComparedBuckets(states [2]*iam.State, buckets [2]serverBuckets) {
 	if buckets[0].unlisted != nil || buckets[1].unlisted != nil {
 		return
 	}
@@ -182,9 +182,14 @@ func addBucketPolicies(states [2]*iam.State, buckets [2]serverBuckets) {
 		if buckets[0].byName[name].PolicyHidden || buckets[1].byName[name].PolicyHidden {
 			continue
 		}
+		hidesLock := buckets[0].byName[name].SettingsHidden || buckets[1].byName[name].SettingsHidden
 		for side, state := range states {
 			read := buckets[side].byName[name]
-			state.Buckets[name] = iam.Bucket{Name: name, Policy: read.Policy, PublicAccessBlock: read.PublicAccessBlock}
+			compared := iam.Bucket{Name: name, Policy: read.Policy, PublicAccessBlock: read.PublicAccessBlock}
+			if !hidesLock {
+				compared.ObjectLock, compared.DefaultRetention = read.ObjectLock, read.DefaultRetention
+			}
+			state.Buckets[name] = compared
 		}
 	}
 }

@@ -4,6 +4,7 @@ package plan_test
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -67,6 +68,13 @@ buckets:
 		}
 		if text := strings.Join(result.Exceptions, "\n"); !strings.Contains(text, "target already has: existing") {
 			t.Errorf("from %s to %s, the exceptions are: %s", way[0], way[1], text)
+		}
+		var differing []string
+		for _, change := range must(plan.Diff(t.Context(), from.Client, to.Client, plan.DiffOptions{}))(t).Changes {
+			differing = append(differing, change.Name)
+		}
+		if !slices.Equal(differing, []string{"existing"}) {
+			t.Errorf("from %s to %s, these differ after the copy: %q", way[0], way[1], differing)
 		}
 		notes := must(plan.Export(t.Context(), from.Client, plan.ExportOptions{}))(t).Notes
 		if !strings.Contains(strings.Join(notes, "\n"), "set it again for existing, private") {
