@@ -31,7 +31,7 @@ func TestScriptsThatGiveMinIOADirectory(t *testing.T) {
 //
 //	directory stop|start|modify FILE    steer OpenLDAP
 //	session FILE                        sign in with the session that a file holds
-//	another NAME                        start a second MinIO on the directory, and set a variable to its URL
+//	another NAME [SETTING...]           start a second MinIO on the directory, and set a variable to its URL
 func besideDirectory(t *testing.T, start func(*peertest.Directory, testing.TB, ...string) peertest.Store) target {
 	type stage struct {
 		*peertest.Directory
@@ -75,7 +75,7 @@ func besideDirectory(t *testing.T, start func(*peertest.Directory, testing.TB, .
 		"session": scriptSession,
 		"another": func(ts *testscript.TestScript, _ bool, args []string) {
 			directory := stageAt(ts.Getenv("URL"))
-			ts.Setenv(args[0], directory.MinIO(directory.tb).URL)
+			ts.Setenv(args[0], directory.MinIO(directory.tb, args[1:]...).URL)
 		},
 	}
 	return on

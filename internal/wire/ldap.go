@@ -33,6 +33,8 @@ const BuriedLDAPSessionParent = "revoked,session"
 const (
 	// NoDirectoryWords say that it has no directory.
 	NoDirectoryWords = "LDAP is not configured"
+	// NoGroupSearchWords say that its directory was set without a group base.
+	NoGroupSearchWords = "no Base DNs given"
 	// DirectoryFailureWords begin what the directory, or the attempt to reach it, reported.
 	DirectoryFailureWords = "LDAP Result Code"
 )

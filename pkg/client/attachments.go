@@ -64,13 +64,18 @@ func (c *Client) AttachPolicies(ctx context.Context, holder Holder, names ...str
 // DetachPolicies takes policies from a holder. Those that it lacks are no error, provided that they exist:
 // a typing mistake would otherwise leave the real one attached.
 func (c *Client) DetachPolicies(ctx context.Context, holder Holder, names ...string) (Attachments, error) {
-	return c.associate(
+	result, err := c.associate(
 		ctx,
 		wire.DetachPolicies,
 		holder,
 		names,
 		func(held []string) []string { return iam.Without(held, names) },
 	)
+	if notHeld := iam.Without(names, result.Detached); err == nil && len(notHeld) > 0 && iam.IsDN(result.User) {
+		isUnwanted := func(name string) bool { return slices.Contains(notHeld, name) }
+		err = c.checkNoOtherDNKeeps(ctx, holder.User, result.User, isUnwanted)
+	}
+	return result, err
 }
 
 // SetPolicies replaces all of a holder's policies.
@@ -84,6 +89,10 @@ func (c *Client) SetPolicies(ctx context.Context, holder Holder, names ...string
 		err = c.Writer().PutPolicies(ctx, held.holder, names)
 	} else if held.ldap {
 		err = c.associateBesideDirectory(ctx, held, result)
+	}
+	if err == nil && len(held.policies) == 0 && iam.IsDN(result.User) {
+		isUnwanted := func(name string) bool { return !slices.Contains(names, name) }
+		err = c.checkNoOtherDNKeeps(ctx, holder.User, result.User, isUnwanted)
 	}
 	return result, err
 }

@@ -233,6 +233,10 @@ func (c *Client) failure(route wire.Route, credentials aws.Credentials, reply tr
 	if reply.Status == http.StatusInternalServerError && strings.Contains(failure.Message, wire.DirectoryFailureWords) {
 		return c.directoryDown(failure.Message)
 	}
+	if reply.Status == http.StatusInternalServerError && strings.Contains(failure.Message, wire.NoGroupSearchWords) {
+		return iam.Errorf(iam.Unsupported, "%s does not search its LDAP directory for groups", c.endpoint).
+			WithHint("Give it a group base and a group filter with: rcadm ldap set")
+	}
 	switch failure.Code {
 	case iam.AccessDenied:
 		return refusal(route, credentials.AccessKeyID, failure.Message, reply.Header.Get(wire.ErrorHeader) != "")

@@ -18,22 +18,28 @@ import (
 	"github.com/rcadm/rcadm/pkg/policy"
 )
 
-// keyTarget returns what a request to make a key must call its parent. For a directory's user that is the login,
-// which MinIO has no route to look up. So each likely one is tried until the directory gives the parent's DN for it.
-func (c *Client) keyTarget(ctx context.Context, dn string, known *policy.LDAPSignIn) (string, error) {
-	if LooksFederated(dn) && !iam.IsDN(dn) {
-		// MinIO finds no such user by name, but makes a key for a caller who names nobody.
-		if caller, err := c.identity(ctx); err != nil || caller.User == dn {
-			return "", err
-		}
-	}
-	if !iam.IsDN(dn) || !c.seemsToHaveDirectory(ctx) {
-		return dn, nil
+// keyTarget returns what a request to make a key must call its parent.
+func (c *Client) keyTarget(ctx context.Context, parent string, known *policy.LDAPSignIn) (string, error) {
+	inDirectory := iam.IsDN(parent) && c.seemsToHaveDirectory(ctx)
+	signsInByToken := LooksFederated(parent) && !iam.IsDN(parent)
+	if !inDirectory && !signsInByToken {
+		return parent, nil
 	}
 	caller, err := c.identity(ctx)
-	if err != nil || caller.User == dn {
-		return dn, err
+	switch {
+	case err != nil:
+		return "", err
+	case signsInByToken && caller.User == parent:
+		return "", nil // MinIO finds no such user by name, but makes a key for a caller who names nobody.
+	case signsInByToken, caller.User == parent:
+		return parent, nil
+	default:
+		return c.loginOf(ctx, parent, known)
 	}
+}
+
+// loginOf tries each likely login until the directory gives this DN for it, since MinIO has no route to look one up.
+func (c *Client) loginOf(ctx context.Context, dn string, known *policy.LDAPSignIn) (string, error) {
 	recorded := func() string {
 		if known == nil {
 			return ""
@@ -55,6 +61,10 @@ func (c *Client) keyTarget(ctx context.Context, dn string, known *policy.LDAPSig
 		if found, err := c.findInDirectory(ctx, login); err != nil || slices.Contains(found, dn) {
 			return login, err
 		}
+	}
+	if login := recorded(); login != "" {
+		return "", iam.Errorf(iam.InvalidInput, "the directory does not take %s for the login of %s", login, dn).
+			WithHint("MinIO needs that login to make a key. Check it, and that the person is still in the directory.")
 	}
 	return "", iam.Errorf(iam.InvalidInput, "MinIO needs a login to make a key, and that of %s cannot be told", dn).
 		WithHint("Name the person by login, and check that they are still in the directory.")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/url"
 	"slices"
 
@@ -193,4 +194,25 @@ func (c *Client) putPoliciesBeyondDirectory(ctx context.Context, holder Holder, 
 		return c.associateBesideDirectory(ctx, held, change)
 	}
 	return cmp.Or(c.checkInDirectory(ctx, held.holder), refusal)
+}
+
+// checkNoOtherDNKeeps follows a change that found nothing to take from a person who was named by login. MinIO keeps
+// policies under the DN that a person had, whose keys and sessions go on using them. isUnwanted tells which were to go.
+func (c *Client) checkNoOtherDNKeeps(ctx context.Context, login, dn string, isUnwanted func(policy string) bool) error {
+	dns, err := c.NamesOfLogin(ctx, login)
+	if err != nil {
+		return fmt.Errorf("looking for earlier DNs of the login %s: %w", login, err)
+	}
+	for _, other := range iam.Without(dns, []string{dn}) {
+		earlier, err := c.User(ctx, other)
+		if err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(earlier.Policies, isUnwanted); i >= 0 {
+			return iam.Errorf(iam.Conflict, "the login %s still holds the policy %q as %s",
+				login, earlier.Policies[i], other).
+				WithHint("That person was renamed or has left. All else is done, so run this again with that DN.")
+		}
+	}
+	return nil
 }

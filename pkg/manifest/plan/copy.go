@@ -58,11 +58,17 @@ func planCopy(ctx context.Context, target *snapshot, original source, options Co
 	translated := c.translate(meant, original.signIns.stored, options)
 	addEntries(inSource, KindPolicy, c.source.Policies)
 	c.seeAsOnTarget()
+	if err := c.expectMemberships(ctx); err != nil {
+		return nil, err
+	}
 	c.keepDisabled()
 	c.keepRetired()
 	whole := cloneState(c.source)
 	c.leaveOutHalfChanged(original.State)
 	c.adaptKeys(original.root)
+	if err := c.leaveOutDeparted(ctx); err != nil {
+		return nil, err
+	}
 	if err := target.compareSecretsBySigningIn(ctx, secretsOf(whole)); err != nil {
 		return nil, err
 	}
@@ -100,7 +106,11 @@ func planCopy(ctx context.Context, target *snapshot, original source, options Co
 	if err != nil {
 		return nil, err
 	}
-	c.compareWithSource(meant, original.signIns.stored, append(bystanders, byGroups...))
+	doubts, err := c.doubtsOfMemberships(ctx, original.directory)
+	if err != nil {
+		return nil, err
+	}
+	c.compareWithSource(meant, original.signIns.stored, doubts, append(bystanders, byGroups...))
 	return c, c.checkInterruptions(ctx)
 }
 

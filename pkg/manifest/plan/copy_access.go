@@ -77,8 +77,8 @@ func attachRewrites(changes []Change, rewritten []translate.Rewritten) {
 }
 
 // compareWithSource works out who, of those that are copied, will gain or lose what on the target.
-// roles are the source's, and bystanders the gains of the others.
-func (c *copier) compareWithSource(meant *access.Snapshot, roles signIns, bystanders []AccessChange) {
+// roles are the source's, doubts what no comparison can settle, and bystanders the gains of those who are not copied.
+func (c *copier) compareWithSource(meant *access.Snapshot, roles signIns, doubts, bystanders []AccessChange) {
 	before, after := cloneState(meant.State), cloneState(c.desired)
 	for _, state := range []*iam.State{before, after} {
 		keepOnly(state.Users, c.source.Users)
@@ -87,6 +87,11 @@ func (c *copier) compareWithSource(meant *access.Snapshot, roles signIns, bystan
 		maps.DeleteFunc(state.Policies, func(name string, _ *policy.Document) bool {
 			return c.leftOut.has(KindPolicy, name)
 		})
+	}
+	for dn, group := range c.desired.Groups {
+		if group.LDAP {
+			after.Groups[dn] = group // No copy can take a person out of it.
+		}
 	}
 	keepOnly(after.Buckets, before.Buckets)
 	for accessKey, key := range before.ServiceAccounts {
@@ -101,7 +106,7 @@ func (c *copier) compareWithSource(meant *access.Snapshot, roles signIns, bystan
 	}
 	c.addCopiedRoles(sides, roles)
 	compared := compareServers(c.current.readAt, sides, withoutSuspensions(c.current.State))
-	c.access = slices.Concat(compared, c.unseenBucketDenies())
+	c.access = slices.Concat(c.withoutOwnLDAPGroups(compared), c.unseenBucketDenies(), doubts)
 	uncompared := translate.Uncompared(sides.before, sides.after)
 	c.exceptions = append(c.exceptions, uncompared...)
 	c.sameAccess = len(c.access) == 0 && len(uncompared) == 0

@@ -103,3 +103,30 @@ func (c *copier) holdInPlaceOfDisabling() {
 		}
 	}
 }
+
+// leaveOutDeparted leaves out the new policies and keys of people whom the target still lists, but who have left its
+// directory and so can be given nothing.
+func (c *copier) leaveOutDeparted(ctx context.Context) error {
+	if !c.current.HasDirectory {
+		return nil
+	}
+	gains := map[string][]entryID{}
+	for _, accessKey := range sortedNames(c.source.ServiceAccounts) {
+		owner := c.source.Users[c.source.ServiceAccounts[accessKey].ParentUser]
+		if _, exists := c.current.ServiceAccounts[accessKey]; owner.LDAP && !exists {
+			gains[owner.Name] = append(gains[owner.Name], entryID{KindKey, accessKey})
+		}
+	}
+	for dn, user := range c.source.Users {
+		if user.LDAP && len(iam.Without(user.Policies, c.current.Users[dn].Policies)) > 0 {
+			gains[dn] = append(gains[dn], entryID{KindUser, dn})
+		}
+	}
+	lookup, err := c.current.admin.LookUpLDAPHolders(ctx, sortedNames(gains), nil)
+	for _, departed := range lookup.Missing {
+		for _, id := range gains[departed.User] {
+			c.leaveOut(id, "the person has left the target's directory")
+		}
+	}
+	return err
+}

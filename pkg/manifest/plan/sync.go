@@ -127,6 +127,8 @@ type source struct {
 	buckets  serverBuckets
 	enrolled enrolment
 	signIns  serverSignIns
+	// directory is its LDAP setting, if it has one that may be read.
+	directory *iam.LDAPSetting
 }
 
 // readSource reads a server's export, since nothing else has the secrets.
@@ -140,12 +142,20 @@ func readSource(ctx context.Context, from *client.Client, allowCleartext bool) (
 		return source{}, err
 	}
 	var caller client.Identity
-	var enrolled enrolment
+	read := source{Export: export, server: server}
 	err = parallel.All(
 		func() (err error) { caller, err = from.WhoAmI(ctx); return err },
-		func() (err error) { enrolled, err = readEnrolment(ctx, from, sortedNames(export.Users)); return err },
+		func() (err error) {
+			read.enrolled, err = readEnrolment(ctx, from, sortedNames(export.Users))
+			return err
+		},
+		func() (err error) {
+			read.directory, err = readDirectorySetting(ctx, from, export.HasDirectory)
+			return err
+		},
 	)
-	return source{Export: export, server: server, root: rootName(caller), enrolled: enrolled}, err
+	read.root = rootName(caller)
+	return read, err
 }
 
 func (o Options) readTarget(ctx context.Context, admin *client.Client) (*snapshot, error) {

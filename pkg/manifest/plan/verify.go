@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -35,7 +36,7 @@ func (c *copier) verify(ctx context.Context) (*Verified, error) {
 			WithHint("A dry run shows how.").
 			WithRemedy(iam.RemedyDryRun, "")
 	}
-	if err := c.verifySignIns(ctx); err != nil {
+	if err := cmp.Or(c.verifyMemberships(target), c.verifySignIns(ctx)); err != nil {
 		return nil, err
 	}
 	verified := &Verified{
