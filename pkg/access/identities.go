@@ -131,6 +131,34 @@ type Holding struct {
 	Summary
 }
 
+// Holdings summarises some of the snapshot's sets. The keys of unknown users stand apart, since their rights are a guess.
+func (s *Snapshot) Holdings(engine *Engine, sets map[Identity]Set) []Holding {
+	known, guessed := maps.Clone(sets), map[Identity]Set{}
+	for identity, set := range sets {
+		if identity.Type == string(iam.TypeServiceAccount) && set.credential.Root && !s.MayBeRoot(identity.Parent) {
+			guessed[identity] = set
+			delete(known, identity)
+		}
+	}
+	holdings := engine.SummarizeAll(known)
+	for _, holding := range engine.SummarizeAll(guessed) {
+		if len(holding.Rights) > 0 {
+			holding.Doubt = "its user comes from an identity provider, so only the key's own policy could be read"
+		}
+		holdings = append(holdings, holding)
+	}
+	return holdings
+}
+
+// MayBeRoot reports whether a key's parent is root. Where root's name is hidden, any stranger's name may be it.
+func (s *Snapshot) MayBeRoot(parent string) bool {
+	if s.Root != "" {
+		return parent == s.Root
+	}
+	_, isUser := s.State.Users[parent]
+	return !isUser && !strings.ContainsAny(parent, ":=")
+}
+
 // SummarizeAll summarises each identity's set, as Snapshot.Sets gives them.
 func (e *Engine) SummarizeAll(sets map[Identity]Set) []Holding {
 	holdings, index := []Holding{}, map[*sharedResult]int{}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/rcadm/rcadm/internal/phrase"
@@ -69,22 +68,9 @@ func newReview(records Records, options Options) *review {
 	return r
 }
 
-// summarize works out everybody's rights. It keeps apart the keys of unknown users, since theirs are a guess.
+// summarize works out everybody's rights.
 func (r *review) summarize() {
-	local, foreign := maps.Clone(r.sets), map[access.Identity]access.Set{}
-	for identity, set := range r.sets {
-		if identity.Type == typeKey && r.isForeign(identity.Parent) && !r.isFederatedKey(identity) {
-			foreign[identity] = set
-			delete(local, identity)
-		}
-	}
-	r.holdings = r.engine.SummarizeAll(local)
-	for _, holding := range r.engine.SummarizeAll(foreign) {
-		if len(holding.Rights) > 0 {
-			holding.Doubt = "its user comes from an identity provider, so only the key's own policy could be read"
-		}
-		r.holdings = append(r.holdings, holding)
-	}
+	r.holdings = r.Holdings(r.engine, r.sets)
 	for i := range r.holdings {
 		for _, identity := range r.holdings[i].Identities {
 			r.rights[identity] = &r.holdings[i].Summary
@@ -93,20 +79,6 @@ func (r *review) summarize() {
 			}
 		}
 	}
-}
-
-// mayBeRoot reports whether a key's parent is root. Where root's name is hidden, any stranger's name may be it.
-func (r *review) mayBeRoot(parent string) bool {
-	if r.Root != "" {
-		return parent == r.Root
-	}
-	_, isUser := r.State.Users[parent]
-	return !isUser && !strings.ContainsAny(parent, ":=")
-}
-
-func (r *review) isForeign(parent string) bool {
-	_, isUser := r.State.Users[parent]
-	return !isUser && !r.mayBeRoot(parent)
 }
 
 // isFederatedKey reports whether an identity is the key of a plugin or OpenID user whose policies are known.

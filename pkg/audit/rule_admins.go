@@ -170,7 +170,7 @@ func (r *review) climb(candidates []candidate) *ladder {
 	}
 	for _, parent := range slices.Sorted(maps.Keys(r.keysOf)) {
 		for _, key := range r.keysOf[parent] {
-			if r.mayBeRoot(parent) {
+			if r.MayBeRoot(parent) {
 				add(key, "belongs to root")
 			}
 		}

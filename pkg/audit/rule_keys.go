@@ -79,7 +79,7 @@ func (r *review) label(key access.Identity) string {
 }
 
 func (r *review) checkRootKey(key access.Identity, facts []string) {
-	if !r.mayBeRoot(key.Parent) || r.isFederatedKey(key) {
+	if !r.MayBeRoot(key.Parent) || r.isFederatedKey(key) {
 		return
 	}
 	finding := Finding{Rule: RootKey, Severity: High, Type: typeKey, Subject: key.Name, Facts: facts}

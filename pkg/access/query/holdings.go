@@ -96,7 +96,7 @@ func AccessTo(ctx context.Context, source Source, bucket string, now time.Time) 
 	// Those whose policies differ only in what they say of other buckets share an entry.
 	index, sets := map[string]int{}, snapshot.Sets()
 	var listed []access.Set
-	for _, holding := range access.NewEngineIn(bucket, now).SummarizeAll(sets) {
+	for _, holding := range snapshot.Holdings(access.NewEngineIn(bucket, now), sets) {
 		holding.Rights = slices.DeleteFunc(slices.Clone(holding.Rights), func(right access.Right) bool {
 			return right.Place.Path == ""
 		})
