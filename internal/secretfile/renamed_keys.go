@@ -3,6 +3,7 @@ package secretfile
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -61,30 +62,51 @@ func (t Target) heldAmong(value lookup) Credentials {
 // changesAmong returns the changes that the credentials make, by their names in the file. It leaves another
 // credential's variables alone, and fails if the new ones cannot do without such a variable.
 func (t Target) changesAmong(value lookup, credentials Credentials) ([]Variable, error) {
-	needed := map[string]string{
-		secretKeyVariable: credentials.SecretKey, sessionTokenVariable: credentials.SessionToken,
-		endpointVariable: t.Endpoint, regionVariable: t.Region,
-	}
-	var changes []Variable
 	usualKey := value(accessKeyVariable)
 	if (Credentials{AccessKey: usualKey}).HasKeyOf(credentials) && value(t.key(accessKeyVariable)) == "" {
 		t.Owner.AccessKey = usualKey // The file had these credentials before their keys were renamed.
 	}
-	if held := t.heldAmong(value); held.HasKeyOf(credentials) && credentialsFrom(value).isCopyOf(held) {
-		for _, change := range credentials.signInVariables() {
-			if copied := value(change.Name); copied != "" && copied == value(t.key(change.Name)) {
-				changes = append(changes, change)
-			}
-		}
-	}
+	changes := t.changesToCopy(value, credentials)
 	for _, change := range credentials.changes() {
 		if t.owns(change.Name, value) {
 			changes = slices.DeleteFunc(changes, func(earlier Variable) bool { return earlier.Name == t.key(change.Name) })
 			changes = append(changes, Variable{t.key(change.Name), change.Value})
-		} else if needed[change.Name] != "" && value(change.Name) != change.Value {
+		} else if t.needs(change.Name, credentials) && value(change.Name) != change.Value {
 			return nil, iam.Errorf(iam.InvalidInput, "in %s, %s belongs to the other credentials under %s",
 				t.Path, change.Name, accessKeyVariable).WithHint("It is unchanged. Rename that key too.")
 		}
 	}
 	return changes, nil
+}
+
+// changesToCopy renews the usual variables too, where they repeat the renamed ones.
+func (t Target) changesToCopy(value lookup, credentials Credentials) []Variable {
+	held := t.heldAmong(value)
+	if !held.HasKeyOf(credentials) || !credentialsFrom(value).isCopyOf(held) {
+		return nil
+	}
+	return slices.DeleteFunc(credentials.signInVariables(), func(change Variable) bool {
+		copied := value(change.Name)
+		return copied == "" || copied != value(t.key(change.Name))
+	})
+}
+
+// needs reports whether the credentials, or the address that was asked for, would be wrong without a variable.
+func (t Target) needs(variable string, credentials Credentials) bool {
+	return map[string]string{
+		secretKeyVariable: credentials.SecretKey, sessionTokenVariable: credentials.SessionToken,
+		endpointVariable: t.Endpoint, regionVariable: t.Region,
+	}[variable] != ""
+}
+
+// HoldsRenamed reports whether the file has an access key as the value of a variable, although the target renames none
+// and so finds no credentials. A successor would then stand beside the variables that the application reads.
+func (t Target) HoldsRenamed(accessKey string) bool {
+	held, err := t.Read()
+	if err != nil || held.AccessKey != "" || !t.hasVariables() || len(t.Keys) > 0 {
+		return false
+	}
+	file, _ := readText(t.Path) // It has just been read.
+	spellings := regexp.QuoteMeta(accessKey) + "|" + regexp.QuoteMeta(inBase64(accessKey))
+	return regexp.MustCompile(`(?m)^[^#\n]+[=:]\s*["']?(` + spellings + `)["']?\s*$`).MatchString(file.text)
 }

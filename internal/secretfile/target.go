@@ -79,7 +79,7 @@ func (t Target) parse(text string) (entry, error) {
 // CheckLayout refuses a choice that the format has no place for, or that its reader would refuse.
 func (t Target) CheckLayout() error {
 	hasEntries := t.Format == Kubernetes || t.Format == AWS || t.Format == Rclone
-	hasVariables := t.Format == Kubernetes || t.Format == Env || t.Format == Dotenv
+	hasVariables := t.hasVariables()
 	switch {
 	case t.Name != "" && !hasEntries:
 		return iam.Errorf(iam.InvalidInput, "only the formats k8s, aws and rclone have an entry to name")
@@ -91,6 +91,10 @@ func (t Target) CheckLayout() error {
 		return iam.Errorf(iam.InvalidInput, "the format %s has no place for an endpoint or a region", t.Format)
 	}
 	return cmp.Or(t.checkNames(), t.checkKeys(), checkEndpoint(t.Endpoint))
+}
+
+func (t Target) hasVariables() bool {
+	return t.Format == Kubernetes || t.Format == Env || t.Format == Dotenv
 }
 
 func checkEndpoint(endpoint string) error {
@@ -136,23 +140,27 @@ func (t Target) LeavesOldSecret(credentials Credentials) bool {
 	if credentials.Replaces == "" {
 		return false
 	}
-	file, _ := readText(t.Path) // A file that cannot be read has none.
-	merged, held, err := t.merge(file.text, credentials)
+	merged, held, err := t.mergeWithFile(credentials)
 	if err != nil || !held.HasKeyOf(credentials) || held.SecretKey == "" || held.SecretKey == credentials.SecretKey {
 		return false
 	}
-	encoded := base64.StdEncoding.EncodeToString([]byte(held.SecretKey))
-	return strings.Contains(merged, held.SecretKey) || strings.Contains(merged, encoded)
+	return strings.Contains(merged, held.SecretKey) || strings.Contains(merged, inBase64(held.SecretKey))
 }
+
+func inBase64(value string) string { return base64.StdEncoding.EncodeToString([]byte(value)) }
 
 // Check reports whether the credentials could be put into the file as it is now.
 func (t Target) Check(credentials Credentials) error {
+	_, _, err := t.mergeWithFile(credentials)
+	return err
+}
+
+func (t Target) mergeWithFile(credentials Credentials) (merged string, held Credentials, err error) {
 	file, err := readText(t.Path)
 	if err != nil {
-		return err
+		return "", Credentials{}, err
 	}
-	_, _, err = t.merge(file.text, credentials)
-	return err
+	return t.merge(file.text, credentials)
 }
 
 // Render returns the credentials as a new file would hold them.

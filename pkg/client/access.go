@@ -175,20 +175,24 @@ func (c *Client) ownMergedPolicy(ctx context.Context) (string, error) {
 	return string(account.Policy), err
 }
 
-// fetchMergedPolicy falls back on ownMergedPolicy. User is the zero value if the caller may not read even that.
-func (c *Client) fetchMergedPolicy(ctx context.Context, user iam.User, token string, access *Access) error {
+// decodeOwnPolicies reads the merger of the policies of the caller's user.
+func (c *Client) decodeOwnPolicies(ctx context.Context, merged *policy.Document) error {
 	text, err := c.ownMergedPolicy(ctx)
 	if err != nil {
 		return err
 	}
+	if err := json.Unmarshal([]byte(text), merged); err != nil {
+		return iam.Errorf(iam.UnexpectedReply,
+			"%s sent the caller's policy in a form that cannot be read: %w", c.endpoint, err)
+	}
+	return nil
+}
+
+// fetchMergedPolicy falls back on ownMergedPolicy. User is the zero value if the caller may not read even that.
+func (c *Client) fetchMergedPolicy(ctx context.Context, user iam.User, token string, access *Access) error {
 	var merged policy.Document
-	if err := json.Unmarshal([]byte(text), &merged); err != nil {
-		return iam.Errorf(
-			iam.UnexpectedReply,
-			"%s sent the caller's policy in a form that cannot be read: %w",
-			c.endpoint,
-			err,
-		)
+	if err := c.decodeOwnPolicies(ctx, &merged); err != nil {
+		return err
 	}
 	state := iam.NewState()
 	held := iam.User{Name: access.Credential.User, Status: iam.Enabled, Groups: user.Groups}

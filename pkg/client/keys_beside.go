@@ -38,23 +38,12 @@ func listedExpiry(key iam.ServiceAccount) *time.Time {
 }
 
 // KeysBeside returns the other keys of the user for whom this key has just been made, perhaps without their policies.
-//
-// Usually there are none. MinIO's encrypted listing then has just the size of that one key's entry, which saves
-// the key derivation that opening it takes.
 func (c *Client) KeysBeside(ctx context.Context, made iam.ServiceAccount) ([]iam.ServiceAccount, error) {
-	reply, err := exchange(ctx, c, wire.ListServiceAccounts, url.Values{"user": {made.ParentUser}}, wire.None{})
-	if err != nil {
-		return nil, err
-	}
-	alone := wire.KeyList{Accounts: []wire.KeyInfo{{
+	listing, err := c.keysUnlessOnly(ctx, made.ParentUser, wire.KeyList{Accounts: []wire.KeyInfo{{
 		AccessKey: made.AccessKey, ParentUser: made.ParentUser, AccountStatus: wire.KeyStatusOf(made.Status),
 		ImpliedPolicy: made.Policy == nil, Name: made.Name, Description: made.Description,
 		Expiration: listedExpiry(made),
-	}}}
-	if sealsExactly(reply, alone) {
-		return nil, nil
-	}
-	listing, err := decode[wire.KeyList](c, wire.ListServiceAccounts.Path, reply)
+	}}})
 	var others []iam.ServiceAccount
 	for _, info := range listing.Accounts {
 		key, err := keyFrom(info.AccessKey, info)
@@ -66,4 +55,14 @@ func (c *Client) KeysBeside(ctx context.Context, made iam.ServiceAccount) ([]iam
 		}
 	}
 	return others, err
+}
+
+// keysUnlessOnly lists a user's keys, or none if they are just the expected ones, as they usually are. MinIO's
+// encrypted listing shows that by its size, which saves the key derivation that opening it takes.
+func (c *Client) keysUnlessOnly(ctx context.Context, user string, expected wire.KeyList) (wire.KeyList, error) {
+	reply, err := exchange(ctx, c, wire.ListServiceAccounts, url.Values{"user": {user}}, wire.None{})
+	if err != nil || sealsExactly(reply, expected) {
+		return wire.KeyList{}, err
+	}
+	return decode[wire.KeyList](c, wire.ListServiceAccounts.Path, reply)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 
 	"github.com/rcadm/rcadm/internal/parallel"
@@ -49,13 +48,8 @@ func (c *Client) clearLeftovers(
 	return earlierKeys, err
 }
 
-// accessKeysOf knows the usual, empty listing by its size, which saves the key derivation that opening it takes.
 func (c *Client) accessKeysOf(ctx context.Context, user string) ([]string, error) {
-	reply, err := exchange(ctx, c, wire.ListServiceAccounts, url.Values{"user": {user}}, wire.None{})
-	if err != nil || sealsExactly(reply, wire.KeyList{}) {
-		return nil, err
-	}
-	listing, err := decode[wire.KeyList](c, wire.ListServiceAccounts.Path, reply)
+	listing, err := c.keysUnlessOnly(ctx, user, wire.KeyList{})
 	var accessKeys []string
 	for _, info := range listing.Accounts {
 		accessKeys = append(accessKeys, info.AccessKey)

@@ -27,6 +27,8 @@ type Rotation struct {
 	NeverExpire bool
 	// Policy, unless nil, narrows the successor in place of the old key's policy.
 	Policy *policy.Document
+	// OldSecret is the old key's secret. Only a plugin or OpenID user needs it, to prove that the rights stay the same.
+	OldSecret string
 	// Prepare, unless nil, is given both keys before the successor is sent. If it fails, nothing changes.
 	Prepare func(old, successor iam.ServiceAccount) error
 	// Save must put the successor's secret somewhere safe. The old key is not touched until it has.
@@ -73,6 +75,9 @@ func (c *Client) RotateServiceAccount(
 		successor.Description = renewal.Record(old.Description, given)
 	}
 	if err := c.checkRotation(ctx, old, successor, rotation.Grace); err != nil {
+		return nil, err
+	}
+	if err := c.checkSameSignIn(ctx, old, rotation.OldSecret); err != nil {
 		return nil, err
 	}
 

@@ -104,7 +104,7 @@ func (c *Client) revokeListed(ctx context.Context, before beforeRevocation, user
 	}
 	known := revoked.Count > 0 || lookupErr == nil || c.SignsAs(ctx, user)
 	switch {
-	case !known && errors.Is(lookupErr, iam.NoSuchUser) && !LooksFederated(user):
+	case !known && errors.Is(lookupErr, iam.NoSuchUser) && !mayBeFederated(server, user):
 		return Revoked{}, lookupErr
 	case !known && byImport:
 		return Revoked{}, iam.Errorf(iam.Unsupported,
@@ -139,6 +139,10 @@ func (c *Client) revokeUnknownDN(ctx context.Context, server *backend.Server, dn
 // or LDAP. No route says whether such a user exists.
 func LooksFederated(name string) bool {
 	return strings.HasPrefix(name, iam.PluginUserPrefix) || IsOpenIDUser(name) || strings.Contains(name, "=")
+}
+
+func mayBeFederated(server *backend.Server, name string) bool {
+	return LooksFederated(name) && (server.Federation.Plugin || !strings.HasPrefix(name, iam.PluginUserPrefix))
 }
 
 // endedByRoute is how many sessions the server says that it ended. It lists none of those under openID.

@@ -42,6 +42,12 @@ type AddedUser struct {
 	EarlierKeys []string `json:"earlierKeys,omitempty"`
 }
 
+// DescribeEarlierKeys says that a new user has taken over keys such as those of AddedUser.EarlierKeys.
+func DescribeEarlierKeys(user string, accessKeys []string) string {
+	return fmt.Sprintf("these keys were stored for %s before it existed, and get its rights: %s",
+		user, strings.Join(accessKeys, ", "))
+}
+
 // AddUser creates a user, or gives one that exists a new secret and keeps its status, policies and keys.
 // Without a secret, a user that exists is a conflict.
 //

@@ -12,6 +12,7 @@ import (
 	"github.com/rcadm/rcadm/internal/parallel"
 	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/internal/transport"
+	"github.com/rcadm/rcadm/pkg/backend"
 	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/manifest/plan"
@@ -59,7 +60,20 @@ func StillWorking(ctx context.Context, admin *client.Client, name string, now ti
 			working.Unseen = err.Error()
 		}
 	}
+	if working.Unseen == "" && working.Sessions == 0 && hidesSessionsOf(ctx, admin, name) {
+		working.Unseen = "the server may not list the sessions that were issued for a token"
+	}
 	return working
+}
+
+// hidesSessionsOf reports whether a user is a plugin's or an OpenID provider's, on a server that has releases which
+// leave such sessions out of their listings.
+func hidesSessionsOf(ctx context.Context, admin *client.Client, user string) bool {
+	if !client.LooksFederated(user) || iam.IsDN(user) {
+		return false
+	}
+	product, err := admin.Product(ctx)
+	return err == nil && backend.Unversioned(product).Federation.ListsOpenIDKeysApart
 }
 
 // KeyOutcome is what came of stopping one key.

@@ -3,6 +3,8 @@ package inventory
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -56,9 +58,11 @@ func RemoveProvider(
 	// A second run would not find the provider, so this one goes on even if it is interrupted.
 	ctx = context.WithoutCancel(ctx)
 	state, err := admin.State(ctx, client.StateOptions{})
-	if err != nil {
+	if errors.Is(err, iam.AccessDenied) {
 		result.Unseen = err.Error()
 		return result, nil
+	} else if err != nil {
+		return result, fmt.Errorf("the provider %s is removed, but its users' keys cannot be listed: %w", name, err)
 	}
 	if !state.HasEveryKey {
 		result.Unseen = "only the server's export shows them all"
@@ -73,7 +77,7 @@ func RemoveProvider(
 	}
 	result.RemainingKeys = iam.NameSet(keys.Doubtful)
 	if err != nil {
-		err = iam.Errorf(iam.AsError(err).Code, "the provider %s is removed, but a key still works: %w", name, err)
+		err = fmt.Errorf("the provider %s is removed, but a key still works: %w", name, err)
 	}
 	return result, err
 }

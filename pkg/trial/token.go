@@ -126,6 +126,11 @@ func (t Token) run(ctx context.Context, setting tokenSetting) (TokenReport, erro
 		return report, nil
 	}
 	provider := setting.choose(token, t.Transport)
+	if disabled := setting.disabledFor(token, provider); disabled != "" {
+		report.Checks = checklist.List{checklist.Failed("setting", "the provider %s is disabled", disabled).
+			WithFix("Enable it with rcadm oidc set.")}
+		return report, nil
+	}
 	report.Checks = checklist.List{setting.check(provider)}
 	if provider == nil {
 		return report, nil
@@ -163,6 +168,19 @@ func (s tokenSetting) choose(token *openid.Token, transport http.RoundTripper) *
 		})
 	}
 	return chosen
+}
+
+// disabledFor names a disabled provider that is the token's audience, unless the chosen one is that too.
+func (s tokenSetting) disabledFor(token *openid.Token, chosen *openid.Provider) string {
+	if chosen != nil && slices.Contains(token.Clients(), chosen.ClientID) {
+		return ""
+	}
+	for _, provider := range s.providers {
+		if s.tries(provider) && provider.Status == iam.Disabled && slices.Contains(token.Clients(), provider.ClientID) {
+			return provider.Name
+		}
+	}
+	return ""
 }
 
 func (s tokenSetting) check(provider *openid.Provider) checklist.Check {

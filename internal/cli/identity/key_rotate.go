@@ -73,14 +73,25 @@ func rotateKey(ctx context.Context, env *kit.Env, admin *client.Client, options 
 			return err
 		}
 	}
+	rotation := client.Rotation{Grace: options.grace, Policy: document}
 	if to.IsFile() {
-		if done, err := resolveKilledRotation(ctx, env, admin, options); done || err != nil {
+		// The key may be gone already. If it is missing for another reason, the rotation says so.
+		old, _ := admin.ServiceAccount(ctx, options.oldKey)
+		saved, err := to.Open(kit.KeyOwner(old))
+		if err != nil {
 			return err
 		}
+		if done, err := resolveKilledRotation(ctx, env, admin, options, saved); done || err != nil {
+			return err
+		}
+		if to.Target().HoldsRenamed(options.oldKey) {
+			return iam.Errorf(iam.InvalidInput, "%s holds %s under a variable of another name",
+				to.Target().Path, options.oldKey).WithHint("Repeat the --out-key flags with which it was written.")
+		}
+		rotation.OldSecret = kit.SecretIf(saved.Held.AccessKey == options.oldKey, saved.Held.SecretKey)
 	}
 
 	var delivery kit.Delivery[successorKey]
-	rotation := client.Rotation{Grace: options.grace, Policy: document}
 	rotation.Expiration, rotation.NeverExpire = expirationOf(options.expiry, env.Now())
 	rotation.Prepare = func(old, successor iam.ServiceAccount) error {
 		if _, err := to.Open(kit.KeyOwner(old)); err != nil {
@@ -111,16 +122,9 @@ func rotateKey(ctx context.Context, env *kit.Env, admin *client.Client, options 
 // resolveKilledRotation goes by the key in the file. A successor that never reached it is removed, and the key that
 // it replaced is retired. The command is done if that was the key to rotate.
 func resolveKilledRotation(
-	ctx context.Context, env *kit.Env, admin *client.Client, options keyRotateOptions,
+	ctx context.Context, env *kit.Env, admin *client.Client, options keyRotateOptions, saved kit.Saved,
 ) (done bool, err error) {
-	// The key may be gone already. If it is missing for another reason, the rotation says so.
-	old, _ := admin.ServiceAccount(ctx, options.oldKey)
-	to := options.destination
-	saved, err := to.Open(kit.KeyOwner(old))
-	if err != nil {
-		return false, err
-	}
-	staged := saved.Staged
+	to, staged := options.destination, saved.Staged
 	if staged.Replaces == "" || staged.Replaces == staged.AccessKey || staged.AccessKey != saved.Held.AccessKey {
 		_, err := to.RemoveOrphan(ctx, saved)
 		return false, err

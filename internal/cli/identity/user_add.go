@@ -102,8 +102,7 @@ func addUser(ctx context.Context, env *kit.Env, admin *client.Client, options us
 	}
 
 	if len(added.EarlierKeys) > 0 {
-		env.UI.Warn("these keys were stored for %s before it existed, and now have its rights: %s",
-			added.Name, strings.Join(added.EarlierKeys, ", "))
+		env.UI.Warn("%s", client.DescribeEarlierKeys(added.Name, added.EarlierKeys))
 	}
 	// The user is saved, so its secret must be delivered even if a later step failed or was interrupted.
 	ctx = context.WithoutCancel(ctx)

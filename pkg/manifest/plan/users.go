@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/internal/secretfile"
 	"github.com/rcadm/rcadm/internal/shell"
+	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/manifest"
 )
@@ -74,8 +74,7 @@ func (r *resolver) noteKeysOfNewUsers() {
 
 func (n *noteList) addEarlierKeys(user string, accessKeys []string) {
 	if len(accessKeys) > 0 {
-		n.addf("these keys were stored for %s before it existed, and get its rights: %s",
-			user, phrase.Some(accessKeys, namesShown))
+		n.addf("%s", client.DescribeEarlierKeys(user, accessKeys))
 	}
 }
 
