@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"iter"
 	"maps"
 	"strings"
 
@@ -44,6 +45,24 @@ func (c *Client) GroupsNeedLogin(ctx context.Context) (bool, error) {
 		return true, nil
 	}
 	return strings.Contains(directory.GroupFilter, "%s"), err
+}
+
+// WithUnseenGroups returns, sorted, the DNs of those of the users whose groups may be missing: their login is not
+// known, and the directory may need it.
+func (c *Client) WithUnseenGroups(ctx context.Context, users iter.Seq[iam.User]) ([]string, error) {
+	var dns []string
+	for user := range users {
+		if user.LDAP && user.Login == "" {
+			dns = append(dns, user.Name)
+		}
+	}
+	if len(dns) == 0 {
+		return nil, nil
+	}
+	if needed, err := c.GroupsNeedLogin(ctx); err != nil || !needed {
+		return nil, err
+	}
+	return iam.NameSet(dns), nil
 }
 
 // directorySetting returns an empty Address if there is none.

@@ -2,6 +2,7 @@ package identity
 
 import (
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -101,8 +102,15 @@ func groupListCommand(env *kit.Env) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			noteUnlistedMembers(env.UI, groups...)
 			return env.UI.Print(ctx, groups, func() { ui.List(env.UI, groups, groupFields) })
 		}),
+	}
+}
+
+func noteUnlistedMembers(out *ui.Printer, groups ...iam.Group) {
+	if slices.ContainsFunc(groups, func(group iam.Group) bool { return group.LDAP }) {
+		out.Note("A directory's group may have more members: MinIO shows only those who hold a policy or key.")
 	}
 }
 
@@ -127,6 +135,7 @@ func groupInfoCommand(env *kit.Env) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			noteUnlistedMembers(env.UI, group)
 			return env.UI.Print(ctx, group, func() { env.UI.Fields(groupFields(group)...) })
 		}),
 	}

@@ -2,12 +2,14 @@ package identity
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/rcadm/rcadm/internal/cli/kit"
 	"github.com/rcadm/rcadm/internal/cli/ui"
+	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/inventory"
@@ -49,6 +51,9 @@ func userListCommand(env *kit.Env) *cobra.Command {
 		Args: kit.Takes(0, 0),
 		RunE: env.WithClient(func(ctx context.Context, admin *client.Client, _ []string) error {
 			users, err := admin.Users(ctx)
+			if err == nil {
+				err = warnOfUnseenGroups(ctx, env.UI, admin, users...)
+			}
 			if err != nil {
 				return err
 			}
@@ -66,12 +71,23 @@ func userInfoCommand(env *kit.Env) *cobra.Command {
 		ValidArgsFunction: env.Complete(kit.UserNames, nil),
 		RunE: env.WithClient(func(ctx context.Context, admin *client.Client, args []string) error {
 			user, err := inventory.DescribeUser(ctx, admin, args[0])
+			if err == nil {
+				err = warnOfUnseenGroups(ctx, env.UI, admin, user.User)
+			}
 			if err != nil {
 				return err
 			}
 			return env.UI.Print(ctx, user, func() { showUserDetails(env.UI, user) })
 		}),
 	}
+}
+
+func warnOfUnseenGroups(ctx context.Context, out *ui.Printer, admin *client.Client, users ...iam.User) error {
+	dns, err := admin.WithUnseenGroups(ctx, slices.Values(users))
+	if len(dns) > 0 {
+		out.Warn("the groups of %s may be missing; the directory needs a login to find them", phrase.Some(dns, namesShown))
+	}
+	return err
 }
 
 func showUserDetails(out *ui.Printer, user inventory.UserDetails) {

@@ -2,7 +2,7 @@ package query
 
 import (
 	"context"
-	"slices"
+	"maps"
 
 	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/pkg/access"
@@ -13,19 +13,9 @@ import (
 const peopleShown = 3
 
 // noteUnseenGroups marks a snapshot in which some of a directory's users may lack groups, and names those users.
-func noteUnseenGroups(ctx context.Context, admin *client.Client, snapshot *access.Snapshot) (err error) {
-	var withoutLogin []string
-	for dn, user := range snapshot.State.Users {
-		if user.LDAP && user.Login == "" {
-			withoutLogin = append(withoutLogin, dn)
-		}
-	}
-	if len(withoutLogin) == 0 {
-		return nil
-	}
-	snapshot.GroupsNeedLogin, err = admin.GroupsNeedLogin(ctx)
-	if snapshot.GroupsNeedLogin {
-		slices.Sort(withoutLogin)
+func noteUnseenGroups(ctx context.Context, admin *client.Client, snapshot *access.Snapshot) error {
+	withoutLogin, err := admin.WithUnseenGroups(ctx, maps.Values(snapshot.State.Users))
+	if snapshot.GroupsNeedLogin = len(withoutLogin) > 0; snapshot.GroupsNeedLogin {
 		snapshot.Notes = append(snapshot.Notes, "Not seen: the groups of "+phrase.Some(withoutLogin, peopleShown)+
 			", which may allow or deny more. The directory needs a login to find them: ask can-i with --as LOGIN.")
 	}

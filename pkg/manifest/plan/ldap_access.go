@@ -2,6 +2,7 @@ package plan
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/rcadm/rcadm/pkg/access"
@@ -37,12 +38,8 @@ func (p *plan) learnGroupsByLogin(ctx context.Context, loginOf func(dn string) s
 // any of the directory's groups allows. A key of theirs that is new or wider then gains, as it may in truth.
 // What a group itself gains or is no longer denied is reported for the group.
 func (p *plan) readingWithUnseenGroups(ctx context.Context, seen accessSides) ([]accessSides, error) {
-	people := namesWhere(p.current.Users, func(user iam.User) bool { return user.LDAP && user.Login == "" })
+	people, err := p.current.admin.WithUnseenGroups(ctx, maps.Values(p.current.Users))
 	if len(people) == 0 {
-		return nil, nil
-	}
-	hidden, err := p.current.admin.GroupsNeedLogin(ctx)
-	if err != nil || !hidden {
 		return nil, err
 	}
 	seen = seen.withGroupsAllowing(directoryAllows(seen.after.State), people)

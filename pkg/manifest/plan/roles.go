@@ -84,7 +84,8 @@ func (p *plan) protectRoles(ctx context.Context) error {
 		found.held = deleted
 		p.exceptions.addf("not pruned until the server is restarted: policies, since its roles cannot all be seen")
 	}
-	p.keepPolicies(common(deleted, found.held))
+	p.keepPolicies(common(deleted, found.held), "a plugin or OpenID role has them")
+	p.keepPolicies(common(policiesTo(Delete), p.claimedDenies()), "their Denies bind the keys of OpenID users")
 	if found.byClaim || found.pending {
 		found.policies = append(found.policies, edited)
 	}
@@ -110,7 +111,20 @@ func (p *plan) testedClaims(name string) bool {
 
 func common(names, others []string) []string { return iam.Without(names, iam.Without(names, others)) }
 
-func (p *plan) keepPolicies(names []string) {
+// claimedDenies returns the policies with a Deny that a token's claims gave to a key which will still work.
+func (p *plan) claimedDenies() []string {
+	var names []string
+	for accessKey, signIn := range p.current.SignIns {
+		if key, stays := p.desired.ServiceAccounts[accessKey]; stays && client.Works(key, p.current.readAt) {
+			names = append(names, signIn.Policies...)
+		}
+	}
+	return slices.DeleteFunc(iam.NameSet(names), func(name string) bool {
+		return p.current.Policies[name] == nil || hasOnly(policy.Allow, p.current.Policies[name])
+	})
+}
+
+func (p *plan) keepPolicies(names []string, reason string) {
 	for _, name := range names {
 		p.desired.Policies[name] = p.current.Policies[name]
 	}
@@ -118,8 +132,7 @@ func (p *plan) keepPolicies(names []string) {
 		return change.Kind == KindPolicy && slices.Contains(names, change.Name)
 	})
 	if len(names) > 0 {
-		p.notes.addf("these policies are kept, since a plugin or OpenID role has them: %s",
-			phrase.Some(names, namesShown))
+		p.notes.addf("these policies are kept, since %s: %s", reason, phrase.Some(names, namesShown))
 	}
 }
 
