@@ -1,9 +1,11 @@
 package wire
 
 import (
+	"path"
 	"strings"
 
 	"github.com/rcadm/rcadm/pkg/iam"
+	"github.com/rcadm/rcadm/pkg/policy"
 )
 
 // The claims by which RustFS marks a key whose policies it has fixed, and one that has a further limit.
@@ -31,7 +33,9 @@ func ReadSignIns(zipped []byte, mappings map[string][]string) (map[string]iam.Fe
 		case key.claim("iss") == "rustfs-oidc":
 			return nil // Releases differ on a key that an earlier one made.
 		case signIn.RoleARN == "":
-			signIn.Policies = mappings[key.Parent]
+			for _, name := range mappings[key.Parent] {
+				signIn.Policies = append(signIn.Policies, StoredPolicyName(name))
+			}
 		}
 		for name, value := range key.Claims {
 			signIn.Claims[name] = ClaimTexts(value)
@@ -40,6 +44,16 @@ func ReadSignIns(zipped []byte, mappings map[string][]string) (map[string]iam.Fe
 		return nil
 	})
 	return signIns, archive.err
+}
+
+// StoredPolicyName returns the policy that MinIO finds for a name in a claim. It reads the name as a path, and so takes
+// a group's full path, such as /data, for the policy data. The built-in policies are not stored, and not found so.
+func StoredPolicyName(claimed string) string {
+	stored := strings.TrimPrefix(path.Clean("/"+claimed), "/")
+	if policy.IsBuiltin(stored) {
+		return claimed
+	}
+	return stored
 }
 
 // claimedKey is a key of an export with all of its claims.

@@ -146,9 +146,9 @@ func (c *Client) ldapMappingsOf(ctx context.Context, names []string) (map[string
 	return users, err
 }
 
-// userOfDirectory is User on a server with a directory. It also finds a person who has left but still holds a policy
-// or key, and a local user from before the directory.
-func (c *Client) userOfDirectory(ctx context.Context, name string) (iam.User, error) {
+// userAsSpelled also finds a person who has left but still holds a policy or key, and a local user from before the
+// directory.
+func (c *Client) userAsSpelled(ctx context.Context, name string) (iam.User, error) {
 	login := iam.LikelyLogin(name)
 	var found, foundByLogin []string
 	var mappings map[string]iam.User
@@ -176,6 +176,31 @@ func (c *Client) userOfDirectory(ctx context.Context, name string) (iam.User, er
 		user.Login = login
 	}
 	return user, nil
+}
+
+// userOfDirectory is User on a server with a directory. It respells a login as the directory probably does, since
+// a group filter or a policy may tell the spellings apart, and a key keeps the one with which it was made.
+func (c *Client) userOfDirectory(ctx context.Context, name string) (iam.User, error) {
+	user, err := c.userAsSpelled(ctx, name)
+	if err != nil || user.Login != name {
+		return user, err
+	}
+	usual := iam.LikelyLogin(user.Name)
+	isInDN := strings.EqualFold(usual, name)
+	if !isInDN {
+		usual = strings.ToLower(name)
+	}
+	if usual == name {
+		return user, nil
+	}
+	respelled, err := c.userAsSpelled(ctx, usual)
+	if err == nil && respelled.Name == user.Name && (isInDN || len(respelled.Groups) > len(user.Groups)) {
+		return respelled, nil
+	}
+	if errors.Is(err, iam.NoSuchUser) {
+		err = nil // This directory minds the letter case of logins.
+	}
+	return user, err
 }
 
 // userBeyondDirectory finds a user whom the server knows and the directory does not.

@@ -151,7 +151,7 @@ func (c *Client) checkDenyStays(ctx context.Context, mapping wire.PolicyMapping,
 		return nil, nil
 	}
 	held, err := c.Policy(ctx, mapping.Policy)
-	if errors.Is(err, iam.NoSuchPolicy) || err == nil && !hasDeny(held.Document) {
+	if errors.Is(err, iam.NoSuchPolicy) || err == nil && !held.Document.HasDeny() {
 		return nil, nil
 	}
 	if err != nil {

@@ -44,7 +44,7 @@ func (c *Client) GroupsNeedLogin(ctx context.Context) (bool, error) {
 	if errors.Is(err, iam.AccessDenied) {
 		return true, nil
 	}
-	return strings.Contains(directory.GroupFilter, "%s"), err
+	return directory.FindsGroupsByLogin(), err
 }
 
 // WithUnseenGroups returns, sorted, the DNs of those of the users whose groups may be missing: their login is not

@@ -84,7 +84,7 @@ func (h Holders) inUseError(name string) error {
 // checkNoFederatedUserNeedsDeny is for the real servers, which delete a policy that only a role or a federated user
 // holds. If it denies anything, their keys and sessions would gain that. The document is nil if it could not be read.
 func (c *Client) checkNoFederatedUserNeedsDeny(ctx context.Context, name string, document *policy.Document) error {
-	if document != nil && !hasDeny(document) {
+	if document != nil && !document.HasDeny() {
 		return nil
 	}
 	server, err := c.traits(ctx)
@@ -140,14 +140,14 @@ func checkNoRoleHolds(name string, providers []Provider, plugin *Plugin) error {
 // checkNoFederatedKeyHolds looks at those who got the policy by a token's claim, or from a directory that is gone.
 // Nothing can detach it from them, so it counts only while they have a key that works.
 func (c *Client) checkNoFederatedKeyHolds(ctx context.Context, name string) error {
-	entities, err := get(ctx, c, wire.PolicyEntities, url.Values{"policy": {name}})
+	entities, err := get(ctx, c, wire.PolicyEntities, url.Values{"policy": {name, "/" + name}})
 	if err != nil {
 		return err
 	}
 	var federated []string
 	for _, mapping := range entities.PolicyMappings {
 		for _, user := range mapping.Users {
-			if mapping.Policy == name && LooksFederated(user) {
+			if wire.StoredPolicyName(mapping.Policy) == name && LooksFederated(user) {
 				federated = append(federated, user)
 			}
 		}
@@ -159,9 +159,4 @@ func (c *Client) checkNoFederatedKeyHolds(ctx context.Context, name string) erro
 	return iam.Errorf(iam.PolicyInUse, "the Deny in the policy %q still binds keys of federated users: %s",
 		name, phrase.Some(accessKeys, namesShown)).
 		WithHint("Disable or remove those keys first, or replace the policy with one that denies nothing.")
-}
-
-func hasDeny(document *policy.Document) bool {
-	denies := func(statement policy.Statement) bool { return statement.Effect == policy.Deny }
-	return slices.ContainsFunc(document.Statements, denies)
 }

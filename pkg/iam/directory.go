@@ -37,6 +37,13 @@ type LDAPSetting struct {
 	GroupFilter    string   `json:"groupFilter"`
 }
 
+// FindsGroupsByLogin reports whether the group filter reads the login, as it was typed.
+func (s LDAPSetting) FindsGroupsByLogin() bool { return strings.Contains(s.GroupFilter, "%s") }
+
+// OtherSpellingsShedGroups is the risk of a setting that FindsGroupsByLogin.
+const OtherSpellingsShedGroups = "if the group filter minds letter case, as memberUid does, " +
+	"a person who signs in with another spelling of the login escapes the groups' Denies"
+
 // Check refuses what no server would take. Only the server can try the rest against the directory.
 func (s LDAPSetting) Check() error {
 	_, _, addressErr := net.SplitHostPort(s.Address)

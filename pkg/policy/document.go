@@ -85,6 +85,11 @@ type Condition struct {
 // Empty reports whether the document is nil or has no statements. An unreadable document is not empty.
 func (d *Document) Empty() bool { return d == nil || d.unreadable == nil && len(d.Statements) == 0 }
 
+// HasDeny reports whether any statement is a Deny. A nil document has none.
+func (d *Document) HasDeny() bool {
+	return d != nil && slices.ContainsFunc(d.Statements, func(statement Statement) bool { return statement.Effect == Deny })
+}
+
 // Unreadable says why a stored document could not be understood, or returns "".
 // Such a document denies every request, and is encoded again exactly as it came.
 func (d *Document) Unreadable() string {

@@ -88,6 +88,9 @@ func setDirectory(ctx context.Context, env *kit.Env, admin *client.Client, optio
 		env.UI.Warn("while the directory is in force, MinIO ignores the policies of its %s",
 			phrase.Count(change.SupersededUsers, "local user"))
 	}
+	if options.directory.FindsGroupsByLogin() {
+		env.UI.Warn("%s", iam.OtherSpellingsShedGroups)
+	}
 	return env.UI.Print(ctx, change, func() {
 		env.UI.Done(change.Changed, "The directory is %s.", change.Address)
 		reportRestart(ctx, env.UI, admin, change.SettingChange)

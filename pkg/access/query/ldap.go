@@ -3,10 +3,12 @@ package query
 import (
 	"context"
 	"maps"
+	"slices"
 
 	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/pkg/access"
 	"github.com/rcadm/rcadm/pkg/client"
+	"github.com/rcadm/rcadm/pkg/iam"
 )
 
 // peopleShown is how many DNs a note spells out.
@@ -20,4 +22,19 @@ func noteUnseenGroups(ctx context.Context, admin *client.Client, snapshot *acces
 			", which may allow or deny more. The directory needs a login to find them: ask can-i with --as LOGIN.")
 	}
 	return err
+}
+
+// noteShedDenies says so if a person may be able to get rid of the Deny of one of the directory's groups.
+func noteShedDenies(ctx context.Context, admin *client.Client, snapshot *access.Snapshot) error {
+	denies := func(name string) bool { return snapshot.State.Policies[name].HasDeny() }
+	for _, group := range snapshot.State.Groups {
+		if group.LDAP && slices.ContainsFunc(group.Policies, denies) {
+			byLogin, err := admin.GroupsNeedLogin(ctx)
+			if byLogin {
+				snapshot.Notes = append(snapshot.Notes, "Not shown: "+iam.OtherSpellingsShedGroups+".")
+			}
+			return err
+		}
+	}
+	return nil
 }

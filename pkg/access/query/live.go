@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -222,7 +223,7 @@ func fetchRecords(ctx context.Context, admin *client.Client, bucketPattern strin
 		note("A directory's group stands for all of its members. Those without a policy or key of their own " +
 			"are not listed.")
 	}
-	if err := noteUnseenGroups(ctx, admin, &snapshot); err != nil {
+	if err := cmp.Or(noteUnseenGroups(ctx, admin, &snapshot), noteShedDenies(ctx, admin, &snapshot)); err != nil {
 		return Records{}, err
 	}
 	note("Sessions are not listed. Each has the policies of its user or role.")

@@ -35,6 +35,7 @@ func Diff(ctx context.Context, from, to *client.Client, options DiffOptions) (Re
 	var buckets [2]serverBuckets
 	var settings [2]serverSignIns
 	var enrolled [2]enrolment
+	var directories [2]serverDirectory
 	read := func(side int, admin *client.Client) func() error {
 		return func() (err error) {
 			stateOptions := client.StateOptions{AllowCleartext: options.AllowCleartext}
@@ -43,7 +44,11 @@ func Diff(ctx context.Context, from, to *client.Client, options DiffOptions) (Re
 					if snapshots[side], err = readSnapshot(ctx, admin, stateOptions, options.Now); err != nil {
 						return err
 					}
-					enrolled[side], err = readEnrolment(ctx, admin, sortedNames(snapshots[side].Users))
+					read := snapshots[side]
+					if directories[side], err = readDirectory(ctx, admin, read.State, read.HasDirectory); err != nil {
+						return err
+					}
+					enrolled[side], err = readEnrolment(ctx, admin, sortedNames(read.Users))
 					return err
 				},
 				func() (err error) { settings[side], err = readSignIns(ctx, admin); return err },
@@ -89,6 +94,8 @@ func Diff(ctx context.Context, from, to *client.Client, options DiffOptions) (Re
 	}
 	accessChanges := compareServers(snapshots[0].readAt, sides, iam.NewState())
 	accessChanges = append(accessChanges, diffSecondFactors(enrolled, sides, names, &exceptions)...)
+	doubts := compareDirectories(directories[0], directories[1], snapshots[1].State, &exceptions)
+	accessChanges = append(accessChanges, doubts...)
 	sortByUrgency(accessChanges)
 	exceptions = append(exceptions, translate.Uncompared(sides.before, sides.after)...)
 	report := newReport(changes, notes, exceptions)

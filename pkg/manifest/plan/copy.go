@@ -32,6 +32,8 @@ type copier struct {
 	bucketsUnlisted error
 	// losingSecondFactor is the users whose secret the copy makes work without the code that it needs on the source.
 	losingSecondFactor enrolment
+	// withAssumedGroups holds the DNs of the people whose groups the source does not show.
+	withAssumedGroups []string
 	// targetSignIns reads the target's providers and plugin at its first call, for a copy that does not manage them.
 	targetSignIns func() (serverSignIns, error)
 }
@@ -106,10 +108,11 @@ func planCopy(ctx context.Context, target *snapshot, original source, options Co
 	if err != nil {
 		return nil, err
 	}
-	doubts, err := c.doubtsOfMemberships(ctx, original.directory)
+	directory, err := readDirectory(ctx, target.admin, target.State, target.HasDirectory)
 	if err != nil {
 		return nil, err
 	}
+	doubts := compareDirectories(original.directory, directory, c.source, &c.exceptions)
 	c.compareWithSource(meant, original.signIns.stored, doubts, append(bystanders, byGroups...))
 	return c, c.checkInterruptions(ctx)
 }

@@ -46,7 +46,9 @@ func (c *copier) adaptDirectory(ctx context.Context, original source) error {
 		}
 	}
 	c.adaptLDAPKeys(original.State, stored, reason)
-	return c.learnGroupsByLogin(ctx, func(dn string) string { return c.source.Users[dn].Login })
+	err := c.learnGroupsByLogin(ctx, func(dn string) string { return c.source.Users[dn].Login })
+	c.assumeMemberships(stored.ofAll(original.directory.withUnseenGroups))
+	return err
 }
 
 func (s spellings) ofAll(dns []string) []string {

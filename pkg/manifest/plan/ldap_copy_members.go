@@ -2,19 +2,35 @@ package plan
 
 import (
 	"context"
-	"errors"
+	"maps"
 	"slices"
-	"strings"
 
 	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/pkg/access"
-	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
 )
 
 // No copy carries a directory's memberships: the target finds them by its own setting. It shows them only for groups
 // that hold a policy there. For the others the source's are expected, and they are checked once the copy is written.
+
+// assumeMemberships is for the people whose groups the source does not show, as a backup shows nobody's. They are
+// taken to have those that the target finds, and those that their keys record.
+func (c *copier) assumeMemberships(people []string) {
+	recorded := map[string][]string{}
+	for _, key := range c.source.ServiceAccounts {
+		if key.LDAP != nil {
+			recorded[key.ParentUser] = iam.NameSet(recorded[key.ParentUser], key.LDAP.Groups)
+		}
+	}
+	copiedGroups := sortedNames(c.source.Groups)
+	for _, dn := range people {
+		user := c.source.Users[dn]
+		user.Groups = common(c.expectedGroups(c.current.Users[dn], recorded[dn]), copiedGroups)
+		c.source.Users[dn] = user
+	}
+	c.withAssumedGroups = people
+}
 
 // expectMemberships gives the copied people and their keys the groups that they will have on the target.
 func (c *copier) expectMemberships(ctx context.Context) error {
@@ -72,45 +88,6 @@ func (c *copier) expectedGroups(onTarget iam.User, onSource []string) []string {
 
 func (c *copier) showsMembers(group string) bool { return len(c.current.Groups[group].Policies) > 0 }
 
-// readDirectorySetting returns nil if the server has no directory, or the caller may not read its setting.
-func readDirectorySetting(ctx context.Context, admin *client.Client, hasDirectory bool) (*iam.LDAPSetting, error) {
-	if !hasDirectory {
-		return nil, nil
-	}
-	directory, err := admin.Directory(ctx)
-	if errors.Is(err, iam.AccessDenied) {
-		return nil, nil
-	}
-	return &directory.LDAPSetting, err
-}
-
-// doubtsOfMemberships returns a doubt if the servers search for groups in different ways, and the target cannot show
-// what comes of that.
-func (c *copier) doubtsOfMemberships(ctx context.Context, onSource *iam.LDAPSetting) ([]AccessChange, error) {
-	unshown := namesWhere(c.source.Groups, func(group iam.Group) bool {
-		return group.LDAP && len(group.Policies) > 0 && !c.showsMembers(group.Name)
-	})
-	if len(unshown) == 0 || onSource == nil {
-		return nil, nil
-	}
-	onTarget, err := readDirectorySetting(ctx, c.current.admin, c.current.HasDirectory)
-	if err != nil || onTarget == nil || searchesGroupsAlike(*onSource, *onTarget) {
-		return nil, err
-	}
-	change := access.Change{Comparison: unknownGain(
-		"the target has another LDAP group base or group filter, and so may find other members")}
-	for _, dn := range unshown {
-		change.Identities = append(change.Identities, access.Identity{Type: access.TypeLDAPGroup, Name: dn})
-	}
-	return []AccessChange{{Change: change}}, nil
-}
-
-func searchesGroupsAlike(a, b iam.LDAPSetting) bool {
-	sameDN := func(a, b string) bool { return iam.FoldDN(a) == iam.FoldDN(b) }
-	return strings.EqualFold(a.GroupFilter, b.GroupFilter) &&
-		slices.EqualFunc(iam.NameSet(a.GroupBases), iam.NameSet(b.GroupBases), sameDN)
-}
-
 // withoutOwnLDAPGroups drops from a comparison the directory's groups that hold policies only on the target.
 // What they give to those who are copied stays in it.
 func (c *copier) withoutOwnLDAPGroups(changes []AccessChange) []AccessChange {
@@ -124,19 +101,22 @@ func (c *copier) withoutOwnLDAPGroups(changes []AccessChange) []AccessChange {
 }
 
 // verifyMemberships fails if the target, as it was read back, puts a copied person in other groups than were expected.
-func (c *copier) verifyMemberships(target *snapshot) error {
+func (c *copier) verifyMemberships(ctx context.Context, target *snapshot) error {
+	unseen, err := target.admin.WithUnseenGroups(ctx, maps.Values(target.Users))
+	if err != nil {
+		return err
+	}
 	holdsNothing := func(group string) bool { return len(target.Groups[group].Policies) == 0 }
 	unexpected := namesWhere(c.source.Users, func(user iam.User) bool {
 		found, isShown := target.Users[user.Name]
-		expected := slices.DeleteFunc(slices.Clone(user.Groups), holdsNothing)
-		// Without the login, a group filter may find none of them.
-		return user.LDAP && isShown && found.Login == user.Login && !slices.Equal(found.Groups, expected)
+		return user.LDAP && isShown && !slices.Equal(found.Groups, slices.DeleteFunc(slices.Clone(user.Groups), holdsNothing))
 	})
+	unexpected = iam.Without(unexpected, slices.Concat(unseen, c.withAssumedGroups))
 	if len(unexpected) == 0 {
 		return nil
 	}
 	return iam.Errorf(iam.Failed, "the copy was written, but the target's directory has other groups for %s, "+
 		"who may have gained access", phrase.Some(unexpected, namesShown)).
-		WithHint("A dry run shows how. Compare the two servers' LDAP settings.").
+		WithHint("A dry run shows how. Check that both servers use one directory.").
 		WithRemedy(iam.RemedyDryRun, "")
 }

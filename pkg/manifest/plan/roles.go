@@ -119,9 +119,7 @@ func (p *plan) claimedDenies() []string {
 			names = append(names, signIn.Policies...)
 		}
 	}
-	return slices.DeleteFunc(iam.NameSet(names), func(name string) bool {
-		return p.current.Policies[name] == nil || hasOnly(policy.Allow, p.current.Policies[name])
-	})
+	return slices.DeleteFunc(iam.NameSet(names), func(name string) bool { return !p.current.Policies[name].HasDeny() })
 }
 
 func (p *plan) keepPolicies(names []string, reason string) {

@@ -36,7 +36,7 @@ func (c *copier) verify(ctx context.Context) (*Verified, error) {
 			WithHint("A dry run shows how.").
 			WithRemedy(iam.RemedyDryRun, "")
 	}
-	if err := cmp.Or(c.verifyMemberships(target), c.verifySignIns(ctx)); err != nil {
+	if err := cmp.Or(c.verifyMemberships(ctx, target), c.verifySignIns(ctx)); err != nil {
 		return nil, err
 	}
 	verified := &Verified{
