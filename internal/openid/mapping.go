@@ -28,6 +28,10 @@ func (p *Provider) Grant(
 	case len(granted) == 0, len(missing) > 0 && len(p.RolePolicies) > 0 && !server.Federation.SkipsMissingRolePolicies:
 		verdict = checklist.Failed(checkPolicies, "no policy is named %.200s", strings.Join(missing, " or ")).
 			WithFix("Create it with rcadm policy create.")
+	case len(missing) > 0 && server.Federation.RefusesUnknownPolicies && p.GroupPolicies != nil:
+		verdict = checklist.Failed(checkPolicies, "no policy is named %.200s, for which %s refuses the token",
+			strings.Join(missing, " or "), server.Title()).
+			WithFix("Create those policies, or keep the names out of the claim.")
 	case len(missing) > 0 && server.Federation.MayRefuseUnknownPolicies:
 		verdict = checklist.Warned(checkPolicies,
 			"%s match, but no policy is named %.200s, for which RustFS can refuse the token",
@@ -63,6 +67,9 @@ func (p *Provider) wanted(server *backend.Server, token *Token) ([]string, check
 	for _, claim := range p.Claims {
 		values := token.names(server, claim)
 		for _, value := range values {
+			if server.Federation.ReadsNamesAsPaths {
+				value = wire.StoredPolicyName(value)
+			}
 			wanted = append(wanted, p.PolicyPrefix+value)
 		}
 		if len(values) > 0 {

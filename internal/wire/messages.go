@@ -100,6 +100,13 @@ type AccountInfo struct {
 	RustFSName string `json:"account_name,omitempty"`
 	// Policy is the identity's merged policy: an object from MinIO, a string from RustFS.
 	Policy json.RawMessage `json:"Policy,omitempty"`
+	SessionClaims
+}
+
+// SessionClaims is what the bundled server adds to the account of a federated session, whose token repeats only some
+// of its claims.
+type SessionClaims struct {
+	Claims map[string][]string `json:"rcadmClaims,omitempty"`
 }
 
 // NodeVersions is the part of MinIO's server information that says what each node runs, and whether it has

@@ -21,6 +21,7 @@ func withMinIOAdmin(t Traits) Traits {
 		Directory: true, Plugin: true, PluginTokenInQuery: true, PluginIgnoresPolicy: true,
 		NeedsRoleARN: true, DeletesRolePolicies: true, SkipsMissingRolePolicies: true, KeepsClaimedRights: true,
 		IgnoresIssuer: true, IgnoresOtherAudiences: true, AcceptsAuthorizedParty: true,
+		ReadsNamesAsPaths:   true,
 		LatestSignInDecides: true, SharesProviderKeys: true, ClientSecretSignsTokens: true,
 		OneClaim: true, PrefixesClaimName: true, SplitsClaimItems: true, ListsOpenIDKeysApart: true,
 	}

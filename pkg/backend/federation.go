@@ -50,12 +50,15 @@ type FederationTraits struct {
 	OneClaim bool
 	// PrefixesClaimName means that claim_prefix goes before the claim's name, not before each of its values.
 	PrefixesClaimName bool
+	// ReadsNamesAsPaths means that a policy's name in a claim is cleaned as a path is.
+	ReadsNamesAsPaths bool
 	// FoldsClaimCase means that a claim is also found under a name that differs only in letter case.
 	FoldsClaimCase bool
 	// SplitsClaimItems means that each string in a claim's list is split at its commas.
 	SplitsClaimItems bool
 	// MayRefuseUnknownPolicies means that a token can be refused because one name in its claims is not a policy.
-	MayRefuseUnknownPolicies bool
+	// RefusesUnknownPolicies means that it is, unless it names one of the server's groups.
+	MayRefuseUnknownPolicies, RefusesUnknownPolicies bool
 	// ListsOpenIDKeysApart means that a route of its own, which later releases have, lists the keys of OpenID users.
 	ListsOpenIDKeysApart bool
 	// HashesSubjectWithLengths means that an OpenID user is named by a hash of its subject and its issuer,
@@ -74,5 +77,7 @@ func (t *FederationTraits) keepGuardsOf(other FederationTraits) {
 func (t *FederationTraits) RightsOutliveProvider(rolePolicies []string) bool {
 	return t.KeepsRoleRights || t.KeepsClaimedRights && len(rolePolicies) == 0
 }
+
+func refuseUnknownPolicies(t *Traits) { t.Federation.RefusesUnknownPolicies = true }
 
 func refusePrivateProviders(t *Traits) { t.Federation.RefusesPrivateProviders = true }

@@ -203,14 +203,24 @@ func (c *Client) fetchMergedPolicy(ctx context.Context, user iam.User, token str
 		state.Groups[name] = iam.Group{Name: name, Status: iam.Enabled}
 	}
 	state.Users[held.Name], access.State = held, state
+	claims, err := c.ownClaims(ctx, token)
 	if iam.IsDN(held.Name) {
 		access.Credential.LDAP = cmp.Or(access.Credential.LDAP, &policy.LDAPSignIn{})
-	} else if claims := providerClaims(token); claims != nil {
+	} else if claims != nil {
 		access.Credential.Federation = &iam.Federation{Policies: held.Policies, Claims: claims}
 	} else if user.Name == "" && (usesGroupsOrClaims(&merged) || usesGroupsOrClaims(access.Credential.Policy)) {
 		access.Unsettled = "its user's groups or claims, which it may not read"
 	}
-	return nil
+	return err
+}
+
+// ownClaims returns all the claims of the caller's session, or nil if it has none or they are not shown.
+func (c *Client) ownClaims(ctx context.Context, token string) (map[string][]string, error) {
+	account, err := get(ctx, c, wire.GetAccount, nil)
+	if account.Claims != nil || strings.HasPrefix(cmp.Or(account.MinIOName, account.RustFSName), iam.OpenIDUserPrefix) {
+		return account.Claims, err
+	}
+	return providerClaims(token), err
 }
 
 // providerClaims returns the text claims of a session that an identity provider vouched for, or nil for any other.

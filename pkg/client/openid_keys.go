@@ -6,7 +6,13 @@ import (
 	"time"
 
 	"github.com/rcadm/rcadm/pkg/backend"
+	"github.com/rcadm/rcadm/pkg/iam"
 )
+
+// LeavesRightsOn reports whether its users' sessions and keys would keep their rights there, were it stopped now.
+func (p Provider) LeavesRightsOn(server *backend.Server) bool {
+	return p.Status == iam.Enabled && server.Federation.RightsOutliveProvider(p.RolePolicies)
+}
 
 // ProviderKeys is the working keys that would outlive an OpenID provider, by access key.
 type ProviderKeys struct {
@@ -16,7 +22,7 @@ type ProviderKeys struct {
 	Doubtful []string
 }
 
-// KeysThatOutlive returns the keys that keep their rights once the named one of these providers is removed.
+// KeysThatOutlive returns the keys that keep their rights once the named one of these providers is stopped.
 func (s Snapshot) KeysThatOutlive(
 	server *backend.Server, name string, providers []Provider, now time.Time,
 ) ProviderKeys {

@@ -181,6 +181,9 @@ func noOpenIDUser(server *backend.Server, name string, unread error) error {
 		return missing.WithHint("The names of OpenID users could not all be read: %v", unread)
 	case server.Sessions.ListsFederated:
 		return missing
+	case server.Federation.ListsOpenIDKeysApart:
+		return missing.WithHint("%s shows an OpenID user's name only while they hold a key. Only its later releases "+
+			"find somebody who has just sessions, by the subject (sub) of their token.", server.Title())
 	default:
 		return missing.WithHint("%s shows an OpenID user's name only while they hold a key. "+
 			"For somebody who has only sessions, try the subject (sub) of their token.", server.Title())

@@ -14,13 +14,12 @@ import (
 	"github.com/rcadm/rcadm/pkg/iam"
 )
 
-// ProviderRemoval is what came of removing an OpenID provider.
-type ProviderRemoval struct {
-	Name string `json:"name"`
-	client.SettingChange
-	// RightsRemain is true if the server lets the sessions and keys of the provider's users go on working.
+// ProviderCredentials is what became of the credentials of a provider's users, when it was removed or disabled.
+type ProviderCredentials struct {
+	// RightsRemain is true if the server lets their sessions and keys go on working.
 	RightsRemain bool `json:"rightsRemain"`
-	// DisabledKeys are those keys, which have been disabled for that reason.
+	// DisabledKeys are those keys, which have been disabled for that reason. They are not removed, so that people who
+	// move to another provider can be given theirs back.
 	DisabledKeys []string `json:"disabledKeys"`
 	// RemainingKeys still work: they may be another provider's, or could not be disabled.
 	RemainingKeys []string `json:"remainingKeys"`
@@ -28,43 +27,85 @@ type ProviderRemoval struct {
 	Unseen string `json:"unseen,omitempty"`
 }
 
-// RemoveProvider removes an OpenID provider, and disables the keys that would outlive it. They are not removed, so
-// that people who move to another provider can be given theirs back.
-//
-// If a key cannot be disabled, the result comes with the error and has RightsRemain set.
+// ProviderRemoval is what came of removing an OpenID provider.
+type ProviderRemoval struct {
+	Name string `json:"name"`
+	client.SettingChange
+	ProviderCredentials
+}
+
+// RemoveProvider removes an OpenID provider, and disables the keys that would outlive it.
+// If that fails, the result comes with the error and has RightsRemain set.
 func RemoveProvider(
 	ctx context.Context, admin *client.Client, name string, options client.SettingOptions, now time.Time,
 ) (result ProviderRemoval, err error) {
-	result = ProviderRemoval{Name: name, DisabledKeys: []string{}, RemainingKeys: []string{}}
+	result.Name = name
+	result.ProviderCredentials, err = withdrawTrust(ctx, admin, name, now, func() (err error) {
+		result.SettingChange, err = admin.RemoveProvider(ctx, name, options)
+		return err
+	})
+	return result, err
+}
+
+// SavedProvider is what came of setting an OpenID provider.
+type SavedProvider struct {
+	client.Provider
+	client.SettingChange
+	// ProviderCredentials is nil unless the provider is disabled.
+	*ProviderCredentials
+}
+
+// SetProvider adds or replaces an OpenID provider. Disabling one does to its users' keys what RemoveProvider does.
+func SetProvider(
+	ctx context.Context, admin *client.Client, provider iam.OpenIDProvider, options client.SettingOptions, now time.Time,
+) (result SavedProvider, err error) {
+	set := func() (err error) {
+		result.Provider, result.SettingChange, err = admin.SetProvider(ctx, provider, options)
+		return err
+	}
+	if provider.Status != iam.Disabled {
+		err = set()
+		return result, err
+	}
+	credentials, err := withdrawTrust(ctx, admin, provider.Name, now, set)
+	result.ProviderCredentials = &credentials
+	return result, err
+}
+
+// withdrawTrust makes a change that stops a provider's sign-ins, and then disables the keys that would outlive that.
+func withdrawTrust(
+	ctx context.Context, admin *client.Client, name string, now time.Time, change func() error,
+) (ProviderCredentials, error) {
+	result := ProviderCredentials{DisabledKeys: []string{}, RemainingKeys: []string{}}
 	var providers []client.Provider
 	var server *backend.Server
-	err = parallel.All(
+	err := parallel.All(
 		func() (err error) { providers, _, err = admin.Providers(ctx); return err },
 		func() (err error) { server, err = admin.Server(ctx); return err },
 	)
 	if err != nil {
 		return result, err
 	}
-	if result.SettingChange, err = admin.RemoveProvider(ctx, name, options); err != nil {
+	if err := change(); err != nil {
 		return result, err
 	}
 	result.RightsRemain = slices.ContainsFunc(providers, func(provider client.Provider) bool {
-		return provider.Name == name && server.Federation.RightsOutliveProvider(provider.RolePolicies)
+		return provider.Name == name && provider.LeavesRightsOn(server)
 	})
 	if !result.RightsRemain {
 		return result, nil
 	}
 
-	// A second run would not find the provider, so this one goes on even if it is interrupted.
+	// A second run would find nothing to change, so this one goes on even if it is interrupted.
 	ctx = context.WithoutCancel(ctx)
 	state, err := admin.State(ctx, client.StateOptions{})
-	if errors.Is(err, iam.AccessDenied) {
+	switch {
+	case errors.Is(err, iam.AccessDenied):
 		result.Unseen = err.Error()
 		return result, nil
-	} else if err != nil {
-		return result, fmt.Errorf("the provider %s is removed, but its users' keys cannot be listed: %w", name, err)
-	}
-	if !state.HasEveryKey {
+	case err != nil:
+		return result, fmt.Errorf("the provider %s is stopped, but its users' keys cannot be listed: %w", name, err)
+	case !state.HasEveryKey:
 		result.Unseen = "only the server's export shows them all"
 	}
 	keys := state.KeysThatOutlive(server, name, providers, now)
@@ -77,7 +118,7 @@ func RemoveProvider(
 	}
 	result.RemainingKeys = iam.NameSet(keys.Doubtful)
 	if err != nil {
-		err = fmt.Errorf("the provider %s is removed, but a key still works: %w", name, err)
+		err = fmt.Errorf("the provider %s is stopped, but a key still works: %w", name, err)
 	}
 	return result, err
 }

@@ -52,14 +52,19 @@ func (s *Server) accountInfo(c *call) error {
 	if err != nil {
 		return err
 	}
+	var signIn wire.SessionClaims
+	if c.caller.Type == iam.TypeSession && c.caller.Federation != nil {
+		signIn.Claims = c.caller.Federation.Claims
+	}
 	if c.protocol == wire.MinIOAdmin {
-		return reply(c, wire.AccountInfo{MinIOName: c.caller.User, Policy: text}, false)
+		return reply(c, wire.AccountInfo{MinIOName: c.caller.User, Policy: text, SessionClaims: signIn}, false)
 	}
 	return reply(c, struct {
 		Name    string     `json:"account_name"`
 		Policy  string     `json:"policy"`
 		Buckets []struct{} `json:"buckets"`
-	}{c.caller.User, string(text), []struct{}{}}, false)
+		wire.SessionClaims
+	}{c.caller.User, string(text), []struct{}{}, signIn}, false)
 }
 
 func (s *Server) authorizeServerInfo(c *call) error {

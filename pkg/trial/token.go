@@ -112,6 +112,7 @@ func (s *tokenSetting) readGroups(ctx context.Context, admin *client.Client, pro
 	}
 	s.groupsHidden = errors.Is(err, iam.AccessDenied)
 	if s.groupsHidden {
+		s.groupPolicies = nil
 		return nil
 	}
 	return err

@@ -86,14 +86,14 @@ func setProvider(ctx context.Context, env *kit.Env, admin *client.Client, option
 	if err != nil {
 		return err
 	}
-	saved, change, err := admin.SetProvider(ctx, provider, options.setting)
+	result, err := inventory.SetProvider(ctx, admin, provider, options.setting, env.Now())
+	if result.ProviderCredentials != nil {
+		reportCredentials(env.UI, *result.ProviderCredentials)
+	}
 	if err != nil {
 		return err
 	}
-	result := struct {
-		client.Provider
-		client.SettingChange
-	}{saved, change}
+	saved, change := result.Provider, result.SettingChange
 	return env.UI.Print(ctx, result, func() {
 		env.UI.Done(change.Changed, "The provider %s is %s for the audience %s; policies: %s.",
 			saved.Name, saved.Status, saved.ClientID, policySource(saved))
@@ -182,17 +182,7 @@ func oidcRemoveCommand(env *kit.Env) *cobra.Command {
 func removeProvider(ctx context.Context, env *kit.Env, admin *client.Client, options oidcRemoveOptions) error {
 	result, err := inventory.RemoveProvider(ctx, admin, options.name, options.setting, env.Now())
 	out, change := env.UI, result.SettingChange
-	if len(result.DisabledKeys) > 0 {
-		out.Note("Disabled the keys of its users, which would have gone on working: %s",
-			strings.Join(result.DisabledKeys, ", "))
-	}
-	if result.RightsRemain {
-		out.Warn("the sessions of this provider's users work until they expire, and can make keys")
-		warnOfRemainingKeys(out, "OpenID", result.RemainingKeys)
-	}
-	if result.Unseen != "" {
-		out.Warn("some of their keys may go on working: %s", result.Unseen)
-	}
+	reportCredentials(out, result.ProviderCredentials)
 	if err != nil && (!options.ifExists || !errors.Is(err, iam.NotFound)) {
 		return err
 	}
@@ -204,4 +194,18 @@ func removeProvider(ctx context.Context, env *kit.Env, admin *client.Client, opt
 		}
 		reportRestart(ctx, out, admin, change)
 	})
+}
+
+func reportCredentials(out *ui.Printer, result inventory.ProviderCredentials) {
+	if len(result.DisabledKeys) > 0 {
+		out.Note("Disabled the keys of its users, which would have gone on working: %s",
+			strings.Join(result.DisabledKeys, ", "))
+	}
+	if result.RightsRemain {
+		out.Warn("the sessions of this provider's users work until they expire, and can make keys")
+		warnOfRemainingKeys(out, "OpenID", result.RemainingKeys)
+	}
+	if result.Unseen != "" {
+		out.Warn("some of their keys may go on working: %s", result.Unseen)
+	}
 }

@@ -49,6 +49,7 @@ func (p *plan) wantProvider(provider iam.OpenIDProvider) entryID {
 		// An unchanged provider is not sent, so it keeps the group claims that it has on the server.
 		listed.GroupClaims = p.signIns.all[id].provider.GroupClaims
 	}
+	p.planForCredentials(id)
 	return id
 }
 
@@ -69,30 +70,8 @@ func (p *plan) pruneSignIns(kind Kind, wanted entrySet) {
 		default:
 			delete(p.signIns.desired, id)
 			p.signIns.pruned[id] = true
-			p.disableKeysThatOutlive(p.signIns.all[id].provider)
+			p.planForCredentials(id)
 		}
-	}
-}
-
-// disableKeysThatOutlive is for a provider that is pruned. It is nil for a plugin, and if it was never in force.
-func (p *plan) disableKeysThatOutlive(provider *client.Provider) {
-	server := p.current.server
-	if provider == nil || !server.Federation.RightsOutliveProvider(provider.RolePolicies) {
-		return
-	}
-	p.notes.addf("the sessions of the users of the provider %s work until they expire, and can make keys", provider.Name)
-	keys := p.current.KeysThatOutlive(server, provider.Name, p.signIns.all.providers(), p.current.readAt)
-	for _, accessKey := range keys.Own {
-		key := p.desired.ServiceAccounts[accessKey]
-		key.Status = iam.Disabled
-		p.desired.ServiceAccounts[accessKey] = key
-	}
-	if len(keys.Doubtful) > 0 {
-		p.exceptions.addf("not disabled: keys that may be those of the provider %s: %s",
-			provider.Name, phrase.Some(keys.Doubtful, namesShown))
-	}
-	if !p.current.HasEveryKey {
-		p.exceptions.addf("not disabled: any keys of the provider %s that only the export shows", provider.Name)
 	}
 }
 

@@ -1,0 +1,43 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/rcadm/rcadm/internal/phrase"
+	"github.com/rcadm/rcadm/pkg/client"
+	"github.com/rcadm/rcadm/pkg/iam"
+)
+
+// planForCredentials deals with the sessions and keys of a provider's users, once its desired setting is known.
+func (p *plan) planForCredentials(id entryID) {
+	before, after, server := p.signIns.all[id], p.signIns.desired[id], p.current.server
+	switch {
+	case before.provider == nil || !before.active():
+	case !after.active() && before.provider.LeavesRightsOn(server):
+		p.disableKeysThatOutlive(id.name)
+	case server.Federation.KeepsClaimedRights:
+	case !after.active() || before.admits() != after.admits() || !readsClaimsAlike(*before.provider, *after.provider):
+		p.notes.addf("the sessions and keys of the users of the provider %s end with this change", id.name)
+	}
+}
+
+func readsClaimsAlike(a, b client.Provider) bool {
+	return slices.Equal(a.Claims, b.Claims) && a.PolicyPrefix == b.PolicyPrefix
+}
+
+func (p *plan) disableKeysThatOutlive(provider string) {
+	p.notes.addf("the sessions of the users of the provider %s work until they expire, and can make keys", provider)
+	keys := p.current.KeysThatOutlive(p.current.server, provider, p.signIns.all.providers(), p.current.readAt)
+	for _, accessKey := range keys.Own {
+		key := p.desired.ServiceAccounts[accessKey]
+		key.Status = iam.Disabled
+		p.desired.ServiceAccounts[accessKey] = key
+	}
+	if len(keys.Doubtful) > 0 {
+		p.exceptions.addf("not disabled: keys that may be those of the provider %s: %s",
+			provider, phrase.Some(keys.Doubtful, namesShown))
+	}
+	if !p.current.HasEveryKey {
+		p.exceptions.addf("not disabled: any keys of the provider %s that only the export shows", provider)
+	}
+}
