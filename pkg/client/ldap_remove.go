@@ -58,7 +58,7 @@ func (c *Client) leaveDirectory(ctx context.Context, result *DirectoryRemoval) e
 		func() (err error) { result.RemainingKeys, err = c.directoryKeys(ctx); return err },
 		func() (err error) { sessions, err = c.Sessions(ctx, ""); return err },
 		func() (err error) { caller, err = c.identity(ctx); return err },
-		func() (err error) { doubtful, err = c.checkNobodyEscapesDeny(ctx); return err },
+		func() (err error) { doubtful, err = c.checkNobodyEscapesDeny(ctx, "the directory"); return err },
 	)
 	if err != nil {
 		return err
@@ -123,10 +123,11 @@ func (c *Client) revokeWithOwners(ctx context.Context, sessions []Session) error
 }
 
 // checkNobodyEscapesDeny refuses to lift a Deny. Without its directory, MinIO still gives a key or session the
-// policies of its person, and if there are any, no longer those of the person's groups.
+// policies of its person, and if there are any, no longer those of the person's groups. So it does without a search
+// for groups. going names which of the two is to go.
 //
 // It returns the DNs for which that cannot be ruled out, and which have no key that works.
-func (c *Client) checkNobodyEscapesDeny(ctx context.Context) (doubtful []string, _ error) {
+func (c *Client) checkNobodyEscapesDeny(ctx context.Context, going string) (doubtful []string, _ error) {
 	entities, err := get(ctx, c, wire.LDAPPolicyEntities, nil)
 	if err != nil {
 		return nil, err
@@ -136,7 +137,7 @@ func (c *Client) checkNobodyEscapesDeny(ctx context.Context) (doubtful []string,
 		holders = append(holders, storedNames(mapping.Users)...)
 	}
 	for _, mapping := range entities.PolicyMappings {
-		unknown, err := c.checkDenyStays(ctx, mapping, iam.Without(holders, storedNames(mapping.Users)))
+		unknown, err := c.checkDenyStays(ctx, going, mapping, iam.Without(holders, storedNames(mapping.Users)))
 		if err != nil {
 			return nil, err
 		}
@@ -146,7 +147,9 @@ func (c *Client) checkNobodyEscapesDeny(ctx context.Context) (doubtful []string,
 }
 
 // checkDenyStays is given one policy's holders, and the DNs of those who hold only other policies.
-func (c *Client) checkDenyStays(ctx context.Context, mapping wire.PolicyMapping, others []string) ([]string, error) {
+func (c *Client) checkDenyStays(
+	ctx context.Context, going string, mapping wire.PolicyMapping, others []string,
+) ([]string, error) {
 	if len(mapping.Groups) == 0 || len(others) == 0 {
 		return nil, nil
 	}
@@ -163,8 +166,8 @@ func (c *Client) checkDenyStays(ctx context.Context, mapping wire.PolicyMapping,
 	}
 	if len(members) > 0 {
 		return nil, iam.Errorf(iam.Conflict,
-			"without the directory, the keys and sessions of %s would escape the Deny in a group's policy %q",
-			strings.Join(members, "; "), mapping.Policy).
+			"without %s, the keys and sessions of %s would escape the Deny in a group's policy %q",
+			going, strings.Join(members, "; "), mapping.Policy).
 			WithHint("Attach that policy to each of them too, or detach their own policies.")
 	}
 	// A person who cannot be looked up may be impossible to change, so there it is enough that no key works.
@@ -172,8 +175,8 @@ func (c *Client) checkDenyStays(ctx context.Context, mapping wire.PolicyMapping,
 	if err != nil || len(accessKeys) == 0 {
 		return unknown, err
 	}
-	return nil, iam.Errorf(iam.Conflict, "without the directory, %s may escape the Deny in a group's policy %q",
-		strings.Join(accessKeys, ", "), mapping.Policy).
+	return nil, iam.Errorf(iam.Conflict, "without %s, %s may escape the Deny in a group's policy %q",
+		going, strings.Join(accessKeys, ", "), mapping.Policy).
 		WithHint("The groups of their users cannot be told. Disable or remove these keys first.")
 }
 

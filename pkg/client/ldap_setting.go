@@ -107,6 +107,9 @@ func (c *Client) SetDirectory(
 	if err == nil && before.Address == "" {
 		result.SupersededUsers, err = c.countUsersToSupersede(ctx)
 	}
+	if err == nil && before.GroupFilter != "" && wanted.GroupFilter == "" {
+		_, err = c.checkNobodyEscapesDeny(ctx, "a search for groups")
+	}
 	if err != nil {
 		return result, err
 	}

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/rcadm/rcadm/internal/phrase"
+	"github.com/rcadm/rcadm/pkg/access"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/manifest"
 )
@@ -101,7 +103,7 @@ func (r *resolver) resolveDirectory(ctx context.Context) error {
 		rename(respelled.Groups, dn, stored.of(dn))
 	}
 	r.manifest = &respelled
-	return r.learnGroupsByLogin(ctx, func(dn string) string { return respelled.Users[dn].Login })
+	return r.resolveLogins(ctx)
 }
 
 // rename moves an entry to another name, or deletes it if that is empty.
@@ -146,19 +148,44 @@ func (p *plan) pruneDirectory(wanted entrySet) entrySet {
 		p.notes.addf("what the directory's users and groups hold is not pruned, since none of it is described")
 		return kept
 	}
+	p.detachUnwanted(wanted, caller)
+	return kept
+}
+
+// detachUnwanted spares the caller and the groups that give it admin rights, without which the run could not finish.
+func (p *plan) detachUnwanted(wanted entrySet, caller iam.User) {
+	var spared []string
 	for name, user := range p.desired.Users {
-		if user.LDAP && !wanted.has(KindUser, name) && name != caller.Name {
+		switch {
+		case !user.LDAP || wanted.has(KindUser, name) || len(user.Policies) == 0:
+		case name == caller.Name:
+			spared = append(spared, name)
+		default:
 			user.Policies = []string{}
 			p.desired.Users[name] = user
 		}
 	}
 	for name, group := range p.desired.Groups {
-		if group.LDAP && !wanted.has(KindGroup, name) && !slices.Contains(caller.Groups, name) {
+		switch {
+		case !group.LDAP || wanted.has(KindGroup, name):
+		case slices.Contains(caller.Groups, name) && p.givesAdminRights(name):
+			spared = append(spared, name)
+		default:
 			group.Policies = []string{}
 			p.desired.Groups[name] = group
 		}
 	}
-	return kept
+	if len(spared) > 0 {
+		p.exceptions.addf("not pruned, since the caller's rights come from there: %s",
+			phrase.Some(iam.NameSet(spared), namesShown))
+	}
+}
+
+func (p *plan) givesAdminRights(group string) bool {
+	current := &access.Snapshot{Server: p.current.server, State: p.current.State}
+	summary := access.NewEngine(p.current.readAt).Summarize(current.GroupSet(group))
+	administers := func(right access.Right) bool { return right.Verb == access.Administer }
+	return summary.Doubt != "" || slices.ContainsFunc(summary.Rights, administers)
 }
 
 // addLDAP records the change to what a directory's user or group holds, if there is one.

@@ -1,12 +1,17 @@
 package plan
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
+	"github.com/rcadm/rcadm/internal/parallel"
+	"github.com/rcadm/rcadm/internal/transport"
 	"github.com/rcadm/rcadm/pkg/access"
 	"github.com/rcadm/rcadm/pkg/iam"
+	"github.com/rcadm/rcadm/pkg/manifest"
 	"github.com/rcadm/rcadm/pkg/policy"
 )
 
@@ -22,16 +27,45 @@ func (p *plan) learnGroupsByLogin(ctx context.Context, loginOf func(dn string) s
 	}
 	people, err := p.current.admin.LDAPUsers(ctx, logins)
 	for login, person := range people {
-		if loginOf(person.Name) != login {
-			continue
-		}
-		for _, state := range []*iam.State{p.current.State, p.desired} {
-			user := state.Users[person.Name]
-			user.Login, user.Groups = login, person.Groups
-			state.Users[person.Name] = user
+		if loginOf(person.Name) == login {
+			p.learnPerson(person)
 		}
 	}
 	return err
+}
+
+// resolveLogins looks up each login that a manifest gives and the server did not. A key is made under that login as
+// the directory spells it, and so has the groups that are found with it.
+func (r *resolver) resolveLogins(ctx context.Context) error {
+	dns := namesWhere(r.manifest.Users, func(entry manifest.User) bool { return entry.LDAP && entry.Login != "" })
+	dns = slices.DeleteFunc(dns, func(dn string) bool { return r.manifest.Users[dn].Login == r.current.Users[dn].Login })
+	people := make([]iam.User, len(dns))
+	err := parallel.Each(ctx, transport.Parallelism, dns, func(ctx context.Context, i int, dn string) (err error) {
+		if people[i], err = r.current.admin.User(ctx, r.manifest.Users[dn].Login); errors.Is(err, iam.NoSuchUser) {
+			return nil // The person may have left, and can still lose policies.
+		}
+		return err
+	})
+	for i, dn := range dns {
+		entry, person := r.manifest.Users[dn], people[i]
+		switch {
+		case person.Name == dn:
+			entry.Login = cmp.Or(person.Login, entry.Login)
+			r.manifest.Users[dn] = entry
+			r.learnPerson(person)
+		case person.LDAP:
+			r.faults.Addf(entry.At, "%s is the login of %s", entry.Login, person.Name)
+		}
+	}
+	return err
+}
+
+func (p *plan) learnPerson(person iam.User) {
+	for _, state := range []*iam.State{p.current.State, p.desired} {
+		user := state.Users[person.Name]
+		user.Login, user.Groups = person.Login, person.Groups
+		state.Users[person.Name] = user
+	}
 }
 
 // readingWithUnseenGroups returns, if anybody's groups may be hidden, a reading in which those people have all that
