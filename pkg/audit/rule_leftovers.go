@@ -57,6 +57,11 @@ func (r *review) checkUnusedPolicies() {
 			used[name] = true
 		}
 	}
+	for _, signIn := range r.SignIns {
+		for _, name := range signIn.Policies {
+			used[name] = true // A key keeps what a token's claims named, even without its provider.
+		}
+	}
 	for name := range r.State.Policies {
 		if used[name] || backend.BuiltinNames.Has(name) {
 			continue

@@ -14,6 +14,25 @@ func (p Provider) LeavesRightsOn(server *backend.Server) bool {
 	return p.Status == iam.Enabled && server.Federation.RightsOutliveProvider(p.RolePolicies)
 }
 
+// AdmitsAlike reports whether two settings of a provider take the same tokens, and read the same claims of them.
+func (p Provider) AdmitsAlike(other Provider) bool {
+	return p.ConfigURL == other.ConfigURL && p.Issuer == other.Issuer && p.ClientID == other.ClientID &&
+		slices.Equal(p.Claims, other.Claims) && p.PolicyPrefix == other.PolicyPrefix
+}
+
+// LeavesOldRights reports whether its users' sessions and keys would go on as before, although the provider becomes
+// another that is enabled and gives other rights.
+func (p Provider) LeavesOldRights(server *backend.Server, after Provider) bool {
+	isSame := p.AdmitsAlike(after) && slices.Equal(p.RolePolicies, after.RolePolicies)
+	return p.LeavesRightsOn(server) && after.Status == iam.Enabled && !isSame
+}
+
+// OldRightsRemain says what follows from LeavesOldRights.
+func (p Provider) OldRightsRemain() string {
+	return "the sessions and keys that the users of the provider " + p.Name + " already have keep their old rights; " +
+		"rcadm service-account list --all shows the keys"
+}
+
 // ProviderKeys is the working keys that would outlive an OpenID provider, by access key.
 type ProviderKeys struct {
 	// Own were made by the provider's users.
@@ -22,13 +41,14 @@ type ProviderKeys struct {
 	Doubtful []string
 }
 
-// KeysThatOutlive returns the keys that keep their rights once the named one of these providers is stopped.
+// KeysThatOutlive returns the keys that keep their rights once one of these providers is stopped. A provider with
+// a role has such keys too, if it read claims earlier.
 func (s Snapshot) KeysThatOutlive(
-	server *backend.Server, name string, providers []Provider, now time.Time,
+	server *backend.Server, stopped Provider, providers []Provider, now time.Time,
 ) ProviderKeys {
 	hasRival := slices.ContainsFunc(providers, func(other Provider) bool {
 		// Only the export tells a role's keys from the others.
-		return other.Name != name && (!s.Exported || server.Federation.RightsOutliveProvider(other.RolePolicies))
+		return other.Name != stopped.Name && (!s.Exported || server.Federation.RightsOutliveProvider(other.RolePolicies))
 	})
 	var keys ProviderKeys
 	for _, accessKey := range slices.Sorted(maps.Keys(s.ServiceAccounts)) {
@@ -37,10 +57,14 @@ func (s Snapshot) KeysThatOutlive(
 		if isLocal || !IsOpenIDUser(key.ParentUser) || signIn.RoleARN != "" || !Works(key, now) {
 			continue
 		}
-		switch recorded := signIn.Claims["oidc_provider"]; {
-		case slices.Contains(recorded, name), len(recorded) == 0 && !hasRival:
+		recorded := signIn.Claims["oidc_provider"]
+		switch {
+		case slices.Contains(recorded, stopped.Name):
 			keys.Own = append(keys.Own, accessKey)
-		case len(recorded) == 0:
+		case len(recorded) > 0:
+		case slices.Contains(signIn.Claims["aud"], stopped.ClientID), stopped.LeavesRightsOn(server) && !hasRival:
+			keys.Own = append(keys.Own, accessKey)
+		case stopped.LeavesRightsOn(server):
 			keys.Doubtful = append(keys.Doubtful, accessKey)
 		}
 	}

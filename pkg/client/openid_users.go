@@ -160,7 +160,11 @@ func (c *Client) FindOpenIDUser(ctx context.Context, name string) (OpenIDUser, e
 	users := slices.Sorted(maps.Keys(found))
 	switch len(users) {
 	case 0:
-		return OpenIDUser{}, noOpenIDUser(server, name, directory.Unread)
+		if directory.Unread != nil && c.mayHaveProviders(ctx) {
+			return OpenIDUser{}, iam.Errorf(iam.NoSuchUser, "there is no user %q, and the %w: %s",
+				name, ErrOpenIDNamesUnread, directory.Unread.Error())
+		}
+		return OpenIDUser{}, noOpenIDUser(server, name)
 	case 1:
 		return found[users[0]], nil
 	}
@@ -174,11 +178,17 @@ func (c *Client) FindOpenIDUser(ctx context.Context, name string) (OpenIDUser, e
 		WithHint("Give the name that starts the line of the one you mean.")
 }
 
-func noOpenIDUser(server *backend.Server, name string, unread error) error {
+// ErrOpenIDNamesUnread marks an iam.NoSuchUser that does not rule out an OpenID user of that name.
+const ErrOpenIDNamesUnread = iam.Code("names of OpenID users could not all be read")
+
+func (c *Client) mayHaveProviders(ctx context.Context) bool {
+	providers, _, err := c.Providers(ctx)
+	return err != nil || len(providers) > 0
+}
+
+func noOpenIDUser(server *backend.Server, name string) error {
 	missing := iam.Errorf(iam.NoSuchUser, "there is no user %q, and no OpenID user is known by that name", name)
 	switch {
-	case unread != nil:
-		return missing.WithHint("The names of OpenID users could not all be read: %v", unread)
 	case server.Sessions.ListsFederated:
 		return missing
 	case server.Federation.ListsOpenIDKeysApart:
@@ -191,7 +201,7 @@ func noOpenIDUser(server *backend.Server, name string, unread error) error {
 }
 
 // signedInWithSubject finds, on a server that lists sessions only by their owner, the owners that a subject would
-// have under each provider's issuer and that hold a session.
+// have under each provider's issuer and that hold a session or a key.
 func (c *Client) signedInWithSubject(ctx context.Context, server *backend.Server, subject string) ([]string, error) {
 	if !server.Federation.HashesSubjectWithLengths {
 		return nil, nil
@@ -200,7 +210,7 @@ func (c *Client) signedInWithSubject(ctx context.Context, server *backend.Server
 	if err != nil || len(providers) == 0 {
 		return nil, unlessDenied(err)
 	}
-	query := url.Values{"listType": {"sts-only"}}
+	query := url.Values{"listType": {"all"}}
 	for _, provider := range providers {
 		base, _, _ := strings.Cut(provider.DiscoveryURL(), iam.DiscoveryPath)
 		// An address cannot show whether the issuer ends in a slash.
@@ -209,7 +219,9 @@ func (c *Client) signedInWithSubject(ctx context.Context, server *backend.Server
 		}
 	}
 	owners, err := get(ctx, c, wire.ListAccessKeys, query)
-	maps.DeleteFunc(owners, func(_ string, owned wire.UserKeys) bool { return len(owned.Sessions) == 0 })
+	maps.DeleteFunc(owners, func(_ string, owned wire.UserKeys) bool {
+		return len(owned.Sessions)+len(owned.ServiceAccounts) == 0
+	})
 	return slices.Collect(maps.Keys(owners)), unlessDenied(err)
 }
 

@@ -21,6 +21,8 @@ type SettingChange struct {
 	// RestartRequired is true while the server runs with the old setting. MinIO also reports the old one until then.
 	RestartRequired bool `json:"restartRequired"`
 	Restarted       bool `json:"restarted"`
+	// LeavesOldRights is true if a provider has changed, and its users' sessions and keys do not follow.
+	LeavesOldRights bool `json:"leavesOldRights,omitzero"`
 }
 
 // SettingOptions says how a change is put into force.

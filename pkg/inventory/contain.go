@@ -132,7 +132,8 @@ func RemoveKeysOf(ctx context.Context, admin *client.Client, user string, now ti
 	hasKeys := func(other Working) bool { return len(other.Keys) > 0 }
 	listing, err := Keys(ctx, admin, KeyQuery{User: user})
 	if errors.Is(err, iam.NoSuchUser) {
-		return nil, cmp.Or(checkNoOtherDNWorks(ctx, admin, user, "", now, hasKeys), err)
+		inDirectory := checkNoOtherDNWorks(ctx, admin, user, "", now, hasKeys)
+		return nil, cmp.Or(inDirectory, checkNoPluginUserHasKeys(ctx, admin, user), err)
 	}
 	if err != nil {
 		return nil, err
@@ -158,6 +159,17 @@ func RemoveKeysOf(ctx context.Context, admin *client.Client, user string, now ti
 			WithHint("Stop whatever makes them, as by disabling the user, and remove them again.")
 	}
 	return outcomes, checkNoOtherDNWorks(ctx, admin, user, listing.User, now, hasKeys)
+}
+
+// checkNoPluginUserHasKeys is for a name that is nobody's, but may be a plugin user's without its prefix.
+func checkNoPluginUserHasKeys(ctx context.Context, admin *client.Client, name string) error {
+	user := iam.PluginUserPrefix + name
+	listing, _ := admin.ServiceAccountSummaries(ctx, user) // If that fails too, the first failure says why.
+	if len(listing.Keys) == 0 {
+		return nil
+	}
+	return iam.Errorf(iam.Conflict, "there is no user %q, but the identity plugin's user %s has keys", name, user).
+		WithHint("Run this again with that name.")
 }
 
 // recordUpdate brings the records of some keys of one user in line with what has been done to them.

@@ -89,17 +89,18 @@ func withdrawTrust(
 	if err := change(); err != nil {
 		return result, err
 	}
-	result.RightsRemain = slices.ContainsFunc(providers, func(provider client.Provider) bool {
-		return provider.Name == name && provider.LeavesRightsOn(server)
-	})
-	if !result.RightsRemain {
+	at := slices.IndexFunc(providers, func(provider client.Provider) bool { return provider.Name == name })
+	if at < 0 || providers[at].Status != iam.Enabled || !server.Federation.KeepsClaimedRights {
 		return result, nil
 	}
+	result.RightsRemain = providers[at].LeavesRightsOn(server)
 
 	// A second run would find nothing to change, so this one goes on even if it is interrupted.
 	ctx = context.WithoutCancel(ctx)
 	state, err := admin.State(ctx, client.StateOptions{})
 	switch {
+	case !result.RightsRemain && !state.Exported:
+		return result, nil // Nothing else shows a key from the time when a role's provider read claims.
 	case errors.Is(err, iam.AccessDenied):
 		result.Unseen = err.Error()
 		return result, nil
@@ -108,7 +109,8 @@ func withdrawTrust(
 	case !state.HasEveryKey:
 		result.Unseen = "only the server's export shows them all"
 	}
-	keys := state.KeysThatOutlive(server, name, providers, now)
+	keys := state.KeysThatOutlive(server, providers[at], providers, now)
+	result.RightsRemain = result.RightsRemain || len(keys.Own) > 0
 	for _, outcome := range DisableKeys(ctx, admin, keys.Own, now) {
 		if outcome.Err == nil {
 			result.DisabledKeys = append(result.DisabledKeys, outcome.Key.AccessKey)

@@ -125,7 +125,7 @@ func (o keyRemoveOptions) remove(
 ) ([]inventory.KeyOutcome, error) {
 	if o.owner != "" {
 		outcomes, err := inventory.RemoveKeysOf(ctx, admin, o.owner, now)
-		if o.ifExists && errors.Is(err, iam.NoSuchUser) {
+		if o.ifExists && errors.Is(err, iam.NoSuchUser) && !errors.Is(err, client.ErrOpenIDNamesUnread) {
 			return nil, nil
 		}
 		return outcomes, err

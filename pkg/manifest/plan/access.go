@@ -294,7 +294,7 @@ func (p *plan) statesWithBuckets(buckets []iam.Bucket) (before, after *iam.State
 }
 
 func (p *plan) accessSnapshot(server *backend.Server, state *iam.State, roles query.RoleSettings) *access.Snapshot {
-	view := &access.Snapshot{Server: server, State: state, Root: rootName(p.current.caller)}
+	view := &access.Snapshot{Server: server, State: state, Root: rootName(p.current.caller), SignIns: p.current.SignIns}
 	view.Roles = roles.Roles(view)
 	return view
 }

@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"slices"
-
 	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
@@ -13,21 +11,24 @@ func (p *plan) planForCredentials(id entryID) {
 	before, after, server := p.signIns.all[id], p.signIns.desired[id], p.current.server
 	switch {
 	case before.provider == nil || !before.active():
-	case !after.active() && before.provider.LeavesRightsOn(server):
-		p.disableKeysThatOutlive(id.name)
-	case server.Federation.KeepsClaimedRights:
-	case !after.active() || before.admits() != after.admits() || !readsClaimsAlike(*before.provider, *after.provider):
-		p.notes.addf("the sessions and keys of the users of the provider %s end with this change", id.name)
+	case !server.Federation.KeepsClaimedRights:
+		if !after.active() || !before.provider.AdmitsAlike(*after.provider) {
+			p.notes.addf("the sessions and keys of the users of the provider %s end with this change", id.name)
+		}
+	case !after.active():
+		p.disableKeysThatOutlive(*before.provider)
+	case before.provider.LeavesOldRights(server, *after.provider):
+		p.notes.addf("%s", before.provider.OldRightsRemain())
 	}
 }
 
-func readsClaimsAlike(a, b client.Provider) bool {
-	return slices.Equal(a.Claims, b.Claims) && a.PolicyPrefix == b.PolicyPrefix
-}
-
-func (p *plan) disableKeysThatOutlive(provider string) {
+func (p *plan) disableKeysThatOutlive(stopped client.Provider) {
+	keys := p.current.KeysThatOutlive(p.current.server, stopped, p.signIns.all.providers(), p.current.readAt)
+	if !stopped.LeavesRightsOn(p.current.server) && len(keys.Own) == 0 {
+		return
+	}
+	provider := stopped.Name
 	p.notes.addf("the sessions of the users of the provider %s work until they expire, and can make keys", provider)
-	keys := p.current.KeysThatOutlive(p.current.server, provider, p.signIns.all.providers(), p.current.readAt)
 	for _, accessKey := range keys.Own {
 		key := p.desired.ServiceAccounts[accessKey]
 		key.Status = iam.Disabled
