@@ -33,9 +33,14 @@ func (c *Client) keyTarget(ctx context.Context, parent string, known *policy.LDA
 		return "", nil // MinIO finds no such user by name, but makes a key for a caller who names nobody.
 	case signsInByToken, caller.User == parent:
 		return parent, nil
-	default:
-		return c.loginOf(ctx, parent, known)
 	}
+	login, err := c.loginOf(ctx, parent, known)
+	if err == nil && (login == caller.AccessKey || login == caller.User) {
+		return "", iam.Errorf(iam.Conflict,
+			"the login of %s is the caller's own name, so MinIO would give the key the caller's rights", parent).
+			WithHint("Sign in as that person, or as another administrator.")
+	}
+	return login, err
 }
 
 // loginOf tries each likely login until the directory gives this DN for it, since MinIO has no route to look one up.
