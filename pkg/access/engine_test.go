@@ -228,3 +228,29 @@ func TestCover(t *testing.T) {
 		}
 	}
 }
+
+func TestALossOfUploadsWithTagsSaysSoBesideItsCondition(t *testing.T) {
+	const uploads = "Allow PutObject a/* StringEquals|aws:Referer|x"
+	got := inWords(compareRules(minio(), uploads, bundled(), uploads))
+	if !strings.Contains(got, `-write on a, if aws:Referer StringEquals "x", if the upload also sets tags`) {
+		t.Errorf("the comparison is %s", got)
+	}
+}
+
+// The releases differ in whether a narrowed credential needs an Allow for a sign-in by token, which no key makes.
+func TestAKeyLosesNoSignInBetweenReleasesOfMinIO(t *testing.T) {
+	state := iam.NewState()
+	state.Policies["all"] = rules("Allow s3:* *")
+	state.Users["bob"] = iam.User{Name: "bob", Status: iam.Enabled, Policies: []string{"all"}}
+	state.ServiceAccounts["key"] = iam.ServiceAccount{
+		AccessKey: "key", ParentUser: "bob", Status: iam.Enabled, Policy: rules("Allow GetObject a/*"),
+	}
+	setOn := func(name string) access.Set {
+		snapshot := &access.Snapshot{Server: must.Get(backend.Parse(name))(t), State: state}
+		return snapshot.SetOf(must.Get(snapshot.Find("key"))(t))
+	}
+	comparison := access.NewEngine(today()).Compare(setOn("minio@2025-01-20"), setOn("minio"))
+	if got := inWords(comparison); strings.Contains(got, "AssumeRoleWithWebIdentity") {
+		t.Errorf("the comparison is %s", got)
+	}
+}

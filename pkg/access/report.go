@@ -206,13 +206,22 @@ func (t *table) conditionsOf(cell *cell, side int) []string {
 			conditions = append(conditions, "unless "+t.describeTests(atom))
 		}
 	}
-	if len(conditions) == 0 {
-		return []string{"if the upload also sets " + describeTriggers(triggers)}
+	isPlain := func(inside outcome) bool { return inside.onlyFor(side) && !inside.incidental }
+	needsTrigger := len(conditions) == 0 || len(triggers) > 0 && !slices.ContainsFunc(cell.outcomes, isPlain)
+	conditions = withoutOverruled(iam.NameSet(conditions))
+	if needsTrigger {
+		conditions = append(conditions, "if the upload also sets "+describeTriggers(triggers))
 	}
-	conditions = iam.NameSet(conditions)
-	// An Allow of the other side may make the one test that is needed, and be overruled by a Deny there.
+	return conditions
+}
+
+// withoutOverruled is for an Allow of the other side that makes the one test which is needed, and is overruled there.
+func withoutOverruled(conditions []string) []string {
+	if len(conditions) < 2 {
+		return conditions
+	}
 	needed, isNeeded := strings.CutPrefix(conditions[0], "if ")
-	if isNeeded && len(conditions) > 1 && !strings.HasPrefix(conditions[1], "if ") {
+	if isNeeded && !strings.HasPrefix(conditions[1], "if ") {
 		return iam.Without(conditions, []string{"unless " + needed})
 	}
 	return conditions

@@ -39,6 +39,8 @@ type Call struct {
 
 	// OnlyUsers means that keys and sessions are refused whatever their policies say.
 	OnlyUsers bool
+	// RefusesKeys means that no service account can make the call.
+	RefusesKeys bool
 	// OnlySigned means that an unsigned request is refused whatever the bucket's policy says.
 	OnlySigned bool
 	// KeysNeedAllow means that a service account needs an Allow for DenyOnly too.
@@ -159,7 +161,7 @@ func minioCalls() CallTraits {
 		Call{Name: ForcedDelete, Needs: "s3:DeleteObject"},
 		Call{Name: "s3:PutObject", Needs: "s3:PutObject", ChecksLocks: true, SkipsLegalHold: true},
 		Call{Name: "sts:AssumeRole", OnlyUsers: true},
-		Call{Name: "sts:AssumeRoleWithWebIdentity", DenyOnly: "sts:AssumeRoleWithWebIdentity"},
+		Call{Name: "sts:AssumeRoleWithWebIdentity", DenyOnly: "sts:AssumeRoleWithWebIdentity", RefusesKeys: true},
 		regular(inspectData),
 		selfService(CreateKey),
 		Call{

@@ -59,6 +59,8 @@ type FederationTraits struct {
 	// MayRefuseUnknownPolicies means that a token can be refused because one name in its claims is not a policy.
 	// RefusesUnknownPolicies means that it is, unless it names one of the server's groups.
 	MayRefuseUnknownPolicies, RefusesUnknownPolicies bool
+	// NeedsEveryClaimedPolicy means that a session or key is refused everything while a policy of its sign-in is missing.
+	NeedsEveryClaimedPolicy bool
 	// ListsOpenIDKeysApart means that a route of its own, which later releases have, lists the keys of OpenID users.
 	ListsOpenIDKeysApart bool
 	// HashesSubjectWithLengths means that an OpenID user is named by a hash of its subject and its issuer,
@@ -79,5 +81,7 @@ func (t *FederationTraits) RightsOutliveProvider(rolePolicies []string) bool {
 }
 
 func refuseUnknownPolicies(t *Traits) { t.Federation.RefusesUnknownPolicies = true }
+
+func needEveryClaimedPolicy(t *Traits) { t.Federation.NeedsEveryClaimedPolicy = true }
 
 func refusePrivateProviders(t *Traits) { t.Federation.RefusesPrivateProviders = true }

@@ -23,7 +23,7 @@ func rustfs() history {
 			{"1.0.0-rc.2", addLockModeKey},
 			{"1.0.0-rc.3", all(fixDates, protectUserNames, refusePrivateProviders, refuseUnknownPolicies)},
 			{"1.0.0", all(separateVersionActions, keepDeletionDenies)},
-			{"1.0.1", all(grantForcedDeletesOnlyByName, acceptWorkloadIssuers, addSecretRoute)},
+			{"1.0.1", all(grantForcedDeletesOnlyByName, acceptWorkloadIssuers, addSecretRoute, needEveryClaimedPolicy)},
 		},
 	}
 }

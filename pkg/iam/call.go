@@ -48,7 +48,8 @@ func (c *callDecision) decide() checkResult {
 	if call.OnlySigned {
 		return checkResult{Verdict: Verdict{Reason: ReasonUnsigned}}
 	}
-	if call.OnlyUsers && (c.credential.Derived() || c.credential.isSession()) {
+	if call.OnlyUsers && (c.credential.Derived() || c.credential.isSession()) ||
+		call.RefusesKeys && c.credential.Type == TypeServiceAccount {
 		return checkResult{Verdict: Verdict{Reason: ReasonNotAUser}}
 	}
 	c.request.Context = withAbsent(c.request.Context, call.HiddenKeys.List())

@@ -125,9 +125,11 @@ func (d *decision) decide(directory Directory, credential Credential, consulted 
 
 // decideIdentity answers for the user or role behind a credential.
 func (d *decision) decideIdentity(directory Directory, credential Credential, consulted *[]Consulted) Verdict {
-	var granted tally
+	server := d.request.Server
+	granted := tally{needsEveryPolicy: server.Evaluation.FailsClosed}
 	switch {
 	case credential.Federation != nil:
+		granted.needsEveryPolicy = granted.needsEveryPolicy || server.Federation.NeedsEveryClaimedPolicy
 		granted.addNamed(&d.request, directory, "", credential.Federation.Policies, consulted)
 		return granted.verdict(d.need != needAllow)
 	case credential.Root:
@@ -164,6 +166,8 @@ type tally struct {
 	allow, deny, mayAllow, mayDeny Verdict
 	// broken is the first policy that is missing or unreadable, either of which refuses.
 	broken Verdict
+	// needsEveryPolicy means that a missing policy is not skipped.
+	needsEveryPolicy bool
 }
 
 func (t *tally) addNamed(
@@ -173,7 +177,7 @@ func (t *tally) addNamed(
 		source := Source{Policy: name, Group: group}
 		if document, ok := directory.Policy(name); ok {
 			t.add(request, source, document, consulted)
-		} else if request.Server.Evaluation.FailsClosed {
+		} else if t.needsEveryPolicy {
 			// Skipping a name that does not resolve would skip any Deny that it stood for.
 			t.broken = cmp.Or(t.broken, Verdict{Reason: ReasonNoSuchPolicy, Source: source})
 		}

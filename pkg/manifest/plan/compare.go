@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/rcadm/rcadm/internal/parallel"
+	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/pkg/access"
 	"github.com/rcadm/rcadm/pkg/access/translate"
 	"github.com/rcadm/rcadm/pkg/client"
@@ -92,6 +94,10 @@ func Diff(ctx context.Context, from, to *client.Client, options DiffOptions) (Re
 	if !snapshots[0].server.ReadsPoliciesLike(snapshots[1].server) {
 		changes = withoutTranslations(changes, sides, settings, snapshots[0].readAt)
 	}
+	if unseen := sides.dropFederatedKeys(); len(unseen) > 0 {
+		exceptions.addf("not compared: the access of these keys of plugin and OpenID users: %s",
+			phrase.Some(unseen, namesShown))
+	}
 	accessChanges := compareServers(snapshots[0].readAt, sides, iam.NewState())
 	accessChanges = append(accessChanges, diffSecondFactors(enrolled, sides, names, &exceptions)...)
 	doubts := compareDirectories(directories[0], directories[1], snapshots[1].State, &exceptions)
@@ -120,6 +126,23 @@ func diffServers(first, second *snapshot) ([]Change, accessSides) {
 		after:  &access.Snapshot{Server: second.server, State: to},
 	}
 	return diffStates(from, to, first.server, second.server), sides
+}
+
+// dropFederatedKeys takes out, and returns, the keys whose rights come from a sign-in that no copy can carry.
+// A comparison would take them for root's.
+func (s accessSides) dropFederatedKeys() []string {
+	var dropped []string
+	for _, state := range []*iam.State{s.before.State, s.after.State} {
+		maps.DeleteFunc(state.ServiceAccounts, func(accessKey string, key iam.ServiceAccount) bool {
+			_, hasUser := state.Users[key.ParentUser]
+			isFederated := !hasUser && client.LooksFederated(key.ParentUser)
+			if isFederated {
+				dropped = append(dropped, accessKey)
+			}
+			return isFederated
+		})
+	}
+	return iam.NameSet(dropped)
 }
 
 // withoutTranslations drops the differences that come of a copy, in either direction, having translated a policy
