@@ -156,7 +156,7 @@ func (s *Snapshot) MayBeRoot(parent string) bool {
 		return parent == s.Root
 	}
 	_, isUser := s.State.Users[parent]
-	return !isUser && !strings.ContainsAny(parent, ":=")
+	return !isUser && !strings.ContainsAny(parent, ":=") && !iam.IsOpenIDUser(parent)
 }
 
 // SummarizeAll summarises each identity's set, as Snapshot.Sets gives them.

@@ -9,9 +9,9 @@ import (
 	"github.com/rcadm/rcadm/pkg/iam"
 )
 
-// LeavesRightsOn reports whether its users' sessions and keys would keep their rights there, were it stopped now.
+// LeavesRightsOn reports whether its users' sessions and keys keep their rights there once it is stopped.
 func (p Provider) LeavesRightsOn(server *backend.Server) bool {
-	return p.Status == iam.Enabled && server.Federation.RightsOutliveProvider(p.RolePolicies)
+	return server.Federation.RightsOutliveProvider(p.RolePolicies)
 }
 
 // AdmitsAlike reports whether two settings of a provider take the same tokens, and read the same claims of them.
@@ -24,7 +24,7 @@ func (p Provider) AdmitsAlike(other Provider) bool {
 // another that is enabled and gives other rights.
 func (p Provider) LeavesOldRights(server *backend.Server, after Provider) bool {
 	isSame := p.AdmitsAlike(after) && slices.Equal(p.RolePolicies, after.RolePolicies)
-	return p.LeavesRightsOn(server) && after.Status == iam.Enabled && !isSame
+	return p.Status == iam.Enabled && after.Status == iam.Enabled && !isSame && p.LeavesRightsOn(server)
 }
 
 // OldRightsRemain says what follows from LeavesOldRights.
@@ -48,13 +48,13 @@ func (s Snapshot) KeysThatOutlive(
 ) ProviderKeys {
 	hasRival := slices.ContainsFunc(providers, func(other Provider) bool {
 		// Only the export tells a role's keys from the others.
-		return other.Name != stopped.Name && (!s.Exported || server.Federation.RightsOutliveProvider(other.RolePolicies))
+		return other.Name != stopped.Name && (!s.Exported || other.LeavesRightsOn(server))
 	})
 	var keys ProviderKeys
 	for _, accessKey := range slices.Sorted(maps.Keys(s.ServiceAccounts)) {
 		key, signIn := s.ServiceAccounts[accessKey], s.SignIns[accessKey]
 		_, isLocal := s.Users[key.ParentUser]
-		if isLocal || !IsOpenIDUser(key.ParentUser) || signIn.RoleARN != "" || !Works(key, now) {
+		if isLocal || !iam.IsOpenIDUser(key.ParentUser) || signIn.RoleARN != "" || !Works(key, now) {
 			continue
 		}
 		recorded := signIn.Claims["oidc_provider"]

@@ -37,12 +37,6 @@ func (u OpenIDUser) answersTo(name string) bool {
 		slices.ContainsFunc(u.Names, func(known string) bool { return strings.EqualFold(known, name) })
 }
 
-// IsOpenIDUser reports whether a name has the form that a server gives to an OpenID user.
-func IsOpenIDUser(name string) bool {
-	digest, err := base64.RawURLEncoding.DecodeString(name)
-	return strings.HasPrefix(name, iam.OpenIDUserPrefix) || err == nil && len(digest) == sha256.Size
-}
-
 // OpenIDDirectory is the OpenID users that a server shows.
 type OpenIDDirectory struct {
 	// Users is keyed by OpenIDUser.User.

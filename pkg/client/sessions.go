@@ -34,7 +34,7 @@ func (c *Client) readSessions(ctx context.Context, user string) ([]Session, erro
 	if err != nil {
 		return nil, err
 	}
-	if server.Federation.ListsOpenIDKeysApart && IsOpenIDUser(user) {
+	if server.Federation.ListsOpenIDKeysApart && iam.IsOpenIDUser(user) {
 		sessions, err := c.OpenIDSessions(ctx)
 		sessions = slices.DeleteFunc(sessions, func(session Session) bool { return session.ParentUser != user })
 		if err != nil || len(sessions) > 0 {

@@ -138,7 +138,7 @@ func (c *Client) revokeUnknownDN(ctx context.Context, server *backend.Server, dn
 // LooksFederated reports whether a name has the form that servers give to the users of a plugin, an OpenID provider
 // or LDAP. No route says whether such a user exists.
 func LooksFederated(name string) bool {
-	return strings.HasPrefix(name, iam.PluginUserPrefix) || IsOpenIDUser(name) || strings.Contains(name, "=")
+	return strings.HasPrefix(name, iam.PluginUserPrefix) || iam.IsOpenIDUser(name) || strings.Contains(name, "=")
 }
 
 func mayBeFederated(server *backend.Server, name string) bool {

@@ -25,7 +25,7 @@ func (d DisplayNames) Label(user string) string {
 func displayNames[Item any](
 	ctx context.Context, admin *client.Client, items []Item, owner func(Item) string,
 ) DisplayNames {
-	if !slices.ContainsFunc(items, func(item Item) bool { return client.IsOpenIDUser(owner(item)) }) {
+	if !slices.ContainsFunc(items, func(item Item) bool { return iam.IsOpenIDUser(owner(item)) }) {
 		return nil
 	}
 	directory, _ := admin.OpenIDUsers(ctx)
@@ -55,7 +55,7 @@ func forUser[Result any](
 		}
 	}
 	result, err := act(name)
-	if err == nil || iam.AsError(err).Code != iam.NoSuchUser || client.IsOpenIDUser(name) {
+	if err == nil || iam.AsError(err).Code != iam.NoSuchUser || iam.IsOpenIDUser(name) {
 		return result, nil, err
 	}
 	found, findErr := admin.FindOpenIDUser(ctx, name)

@@ -40,9 +40,9 @@ func RemoveProvider(
 	ctx context.Context, admin *client.Client, name string, options client.SettingOptions, now time.Time,
 ) (result ProviderRemoval, err error) {
 	result.Name = name
-	result.ProviderCredentials, err = withdrawTrust(ctx, admin, name, now, func() (err error) {
+	result.ProviderCredentials, err = withdrawTrust(ctx, admin, name, now, func() (changed bool, err error) {
 		result.SettingChange, err = admin.RemoveProvider(ctx, name, options)
-		return err
+		return true, err
 	})
 	return result, err
 }
@@ -59,12 +59,12 @@ type SavedProvider struct {
 func SetProvider(
 	ctx context.Context, admin *client.Client, provider iam.OpenIDProvider, options client.SettingOptions, now time.Time,
 ) (result SavedProvider, err error) {
-	set := func() (err error) {
+	set := func() (changed bool, err error) {
 		result.Provider, result.SettingChange, err = admin.SetProvider(ctx, provider, options)
-		return err
+		return result.Changed, err
 	}
 	if provider.Status != iam.Disabled {
-		err = set()
+		_, err = set()
 		return result, err
 	}
 	credentials, err := withdrawTrust(ctx, admin, provider.Name, now, set)
@@ -74,7 +74,7 @@ func SetProvider(
 
 // withdrawTrust makes a change that stops a provider's sign-ins, and then disables the keys that would outlive that.
 func withdrawTrust(
-	ctx context.Context, admin *client.Client, name string, now time.Time, change func() error,
+	ctx context.Context, admin *client.Client, name string, now time.Time, change func() (changed bool, _ error),
 ) (ProviderCredentials, error) {
 	result := ProviderCredentials{DisabledKeys: []string{}, RemainingKeys: []string{}}
 	var providers []client.Provider
@@ -86,11 +86,11 @@ func withdrawTrust(
 	if err != nil {
 		return result, err
 	}
-	if err := change(); err != nil {
+	if changed, err := change(); err != nil || !changed {
 		return result, err
 	}
 	at := slices.IndexFunc(providers, func(provider client.Provider) bool { return provider.Name == name })
-	if at < 0 || providers[at].Status != iam.Enabled || !server.Federation.KeepsClaimedRights {
+	if at < 0 || !server.Federation.KeepsClaimedRights {
 		return result, nil
 	}
 	result.RightsRemain = providers[at].LeavesRightsOn(server)

@@ -34,7 +34,7 @@ func Sessions(ctx context.Context, admin *client.Client, user string) (SessionLi
 		// The real servers answer any name with an empty list.
 		var lookupErr error
 		var lookup sync.WaitGroup
-		if owner != "" && !client.IsOpenIDUser(owner) {
+		if owner != "" && !iam.IsOpenIDUser(owner) {
 			lookup.Go(func() { _, lookupErr = admin.User(ctx, owner) })
 		}
 		listing, err := sessionsOf(ctx, admin, owner)
@@ -84,7 +84,7 @@ func sessionsOf(ctx context.Context, admin *client.Client, user string) (Session
 			return strings.Compare(a.AccessKey, b.AccessKey)
 		})
 		listing.Note = product.Title() + " leaves out the sessions of an identity plugin's users."
-	case len(sessions) == 0 && client.IsOpenIDUser(user) &&
+	case len(sessions) == 0 && iam.IsOpenIDUser(user) &&
 		backend.Unversioned(product).Federation.ListsOpenIDKeysApart:
 		listing.Note = "Early releases of " + product.Title() + " never list the sessions of an OpenID user."
 	case user == "":

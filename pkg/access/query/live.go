@@ -111,7 +111,7 @@ func fetchIdentity(ctx context.Context, admin *client.Client, name string) (*acc
 
 func mayFollowLaterSignIn(snapshot *access.Snapshot, credential iam.Credential) bool {
 	hasRole := credential.Federation != nil && len(credential.Federation.Claims["roleArn"]) > 0
-	return snapshot.Server.Federation.LatestSignInDecides && client.IsOpenIDUser(credential.User) && !hasRole
+	return snapshot.Server.Federation.LatestSignInDecides && iam.IsOpenIDUser(credential.User) && !hasRole
 }
 
 func fetchRole(ctx context.Context, admin *client.Client, arn string) (*access.Snapshot, access.Subject, error) {

@@ -10,9 +10,9 @@ import (
 func (p *plan) planForCredentials(id entryID) {
 	before, after, server := p.signIns.all[id], p.signIns.desired[id], p.current.server
 	switch {
-	case before.provider == nil || !before.active():
+	case before.provider == nil || !before.active() && after.exists():
 	case !server.Federation.KeepsClaimedRights:
-		if !after.active() || !before.provider.AdmitsAlike(*after.provider) {
+		if before.active() && (!after.active() || !before.provider.AdmitsAlike(*after.provider)) {
 			p.notes.addf("the sessions and keys of the users of the provider %s end with this change", id.name)
 		}
 	case !after.active():
