@@ -182,15 +182,15 @@ func (c *Client) userAsSpelled(ctx context.Context, name string) (iam.User, erro
 // a group filter or a policy may tell the spellings apart, and a key keeps the one with which it was made.
 func (c *Client) userOfDirectory(ctx context.Context, name string) (iam.User, error) {
 	user, err := c.userAsSpelled(ctx, name)
-	if err != nil || user.Login != name {
+	if err != nil || user.Login == "" {
 		return user, err
 	}
 	usual := iam.LikelyLogin(user.Name)
-	isInDN := strings.EqualFold(usual, name)
-	if !isInDN {
-		usual = strings.ToLower(name)
+	isInDN := strings.EqualFold(usual, user.Login)
+	if !isInDN && !strings.Contains(user.Login, "@") {
+		usual = strings.ToLower(user.Login)
 	}
-	if usual == name {
+	if usual == user.Login {
 		return user, nil
 	}
 	respelled, err := c.userAsSpelled(ctx, usual)
@@ -198,7 +198,7 @@ func (c *Client) userOfDirectory(ctx context.Context, name string) (iam.User, er
 		return respelled, nil
 	}
 	if errors.Is(err, iam.NoSuchUser) {
-		err = nil // This directory minds the letter case of logins.
+		err = nil // The directory does not take that for a login.
 	}
 	return user, err
 }

@@ -32,6 +32,9 @@ type copier struct {
 	bucketsUnlisted error
 	// losingSecondFactor is the users whose secret the copy makes work without the code that it needs on the source.
 	losingSecondFactor enrolment
+	// compareAccess sets access, sameAccess and accessExceptions, which are among the exceptions, by the desired state.
+	compareAccess    func()
+	accessExceptions []string
 	// withAssumedGroups holds the DNs of the people whose groups the source does not show.
 	withAssumedGroups []string
 	// targetSignIns reads the target's providers and plugin at its first call, for a copy that does not manage them.
@@ -113,7 +116,10 @@ func planCopy(ctx context.Context, target *snapshot, original source, options Co
 		return nil, err
 	}
 	doubts := compareDirectories(original.directory, directory, c.source, &c.exceptions)
-	c.compareWithSource(meant, original.signIns.stored, doubts, append(bystanders, byGroups...))
+	c.compareAccess = func() {
+		c.compareWithSource(meant, original.signIns.stored, doubts, slices.Concat(bystanders, byGroups))
+	}
+	c.compareAccess()
 	return c, c.checkInterruptions(ctx)
 }
 

@@ -108,12 +108,20 @@ func (c *copier) compareWithSource(meant *access.Snapshot, roles signIns, doubts
 	compared := compareServers(c.current.readAt, sides, withoutSuspensions(c.current.State))
 	c.access = slices.Concat(c.withoutOwnLDAPGroups(compared), c.unseenBucketDenies(), doubts)
 	uncompared := translate.Uncompared(sides.before, sides.after)
-	c.exceptions = append(c.exceptions, uncompared...)
 	c.sameAccess = len(c.access) == 0 && len(uncompared) == 0
 	c.access = append([]AccessChange{}, slices.Concat(c.access, bystanders)...)
 	sortByUrgency(c.access)
+
+	isOutdated := func(exception string) bool { return slices.Contains(c.accessExceptions, exception) }
+	c.exceptions = slices.DeleteFunc(c.exceptions, isOutdated)
+	c.accessExceptions = slices.Concat(uncompared, describeDifferences(c.access))
+	c.exceptions = append(c.exceptions, c.accessExceptions...)
+}
+
+// describeDifferences says for whom access is wider on the target, and for whom narrower.
+func describeDifferences(changes []AccessChange) (exceptions noteList) {
 	var wider, narrower []string
-	for _, change := range c.access {
+	for _, change := range changes {
 		if change.MayGain() {
 			wider = append(wider, identityTitles(change)...)
 		}
@@ -122,12 +130,12 @@ func (c *copier) compareWithSource(meant *access.Snapshot, roles signIns, doubts
 		}
 	}
 	if len(wider) > 0 {
-		c.exceptions.addf("access is wider on the target, or may be, for %s",
-			phrase.Some(iam.NameSet(wider), namesShown))
+		exceptions.addf("access is wider on the target, or may be, for %s", phrase.Some(iam.NameSet(wider), namesShown))
 	}
 	if len(narrower) > 0 {
-		c.exceptions.addf("some access is lost on the target by %s", phrase.Some(narrower, namesShown))
+		exceptions.addf("some access is lost on the target by %s", phrase.Some(narrower, namesShown))
 	}
+	return exceptions
 }
 
 // dropUndefinedPolicies detaches the policies that a state lacks. Only a server that skips them lets a user hold one.

@@ -1,12 +1,15 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/pkg/access"
+	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
 )
@@ -30,6 +33,9 @@ func (c *copier) assumeMemberships(people []string) {
 		c.source.Users[dn] = user
 	}
 	c.withAssumedGroups = people
+	if len(people) > 0 && len(copiedGroups) > 0 {
+		c.exceptions.addf("not compared: the groups of %s, which the source does not show", phrase.Some(people, namesShown))
+	}
 }
 
 // expectMemberships gives the copied people and their keys the groups that they will have on the target.
@@ -100,23 +106,61 @@ func (c *copier) withoutOwnLDAPGroups(changes []AccessChange) []AccessChange {
 	return slices.DeleteFunc(changes, func(change AccessChange) bool { return len(change.Identities) == 0 })
 }
 
-// verifyMemberships fails if the target, as it was read back, puts a copied person in other groups than were expected.
-func (c *copier) verifyMemberships(ctx context.Context, target *snapshot) error {
+// verifyMemberships compares access again if the target, as it was read back, shows other groups than were expected.
+// If somebody has gained by that unasked, it disables the new keys that have such groups, and fails.
+func (c *copier) verifyMemberships(ctx context.Context, target *snapshot, acceptWider bool) error {
 	unseen, err := target.admin.WithUnseenGroups(ctx, maps.Values(target.Users))
 	if err != nil {
 		return err
 	}
-	holdsNothing := func(group string) bool { return len(target.Groups[group].Policies) == 0 }
-	unexpected := namesWhere(c.source.Users, func(user iam.User) bool {
-		found, isShown := target.Users[user.Name]
-		return user.LDAP && isShown && !slices.Equal(found.Groups, slices.DeleteFunc(slices.Clone(user.Groups), holdsNothing))
-	})
-	unexpected = iam.Without(unexpected, slices.Concat(unseen, c.withAssumedGroups))
-	if len(unexpected) == 0 {
+	people, keys := c.adoptMemberships(target, slices.Concat(unseen, c.withAssumedGroups))
+	if len(people)+len(keys) == 0 {
 		return nil
 	}
-	return iam.Errorf(iam.Failed, "the copy was written, but the target's directory has other groups for %s, "+
-		"who may have gained access", phrase.Some(unexpected, namesShown)).
-		WithHint("A dry run shows how. Check that both servers use one directory.").
-		WithRemedy(iam.RemedyDryRun, "")
+	c.compareAccess()
+	if acceptWider || !slices.ContainsFunc(c.access, AccessChange.MayGain) {
+		return nil
+	}
+	outcome, newKeys := "", iam.Without(keys, sortedNames(c.current.ServiceAccounts))
+	for _, accessKey := range newKeys {
+		_, _, failure := target.admin.UpdateServiceAccount(ctx, accessKey, client.KeyUpdate{Status: iam.Disabled})
+		err = cmp.Or(err, failure)
+	}
+	if err != nil {
+		outcome = "; their new keys could not all be disabled: " + err.Error()
+	} else if len(newKeys) > 0 {
+		outcome = "; these new keys are now disabled: " + strings.Join(newKeys, ", ")
+	}
+	for _, accessKey := range keys {
+		people = append(people, c.desired.ServiceAccounts[accessKey].ParentUser)
+	}
+	return iam.Errorf(iam.Failed,
+		"the copy was written, but the target finds other groups for %s, and so access is wider%s",
+		phrase.Some(iam.NameSet(people), namesShown), outcome).
+		WithHint("Check the target's LDAP setting, and then make those keys again.")
+}
+
+// adoptMemberships gives the copied people and keys the groups that the target shows for them, and returns those
+// whose groups it changed. It passes over the people whose groups one side does not show, but not over their keys.
+func (c *copier) adoptMemberships(target *snapshot, unseen []string) (people, keys []string) {
+	holdsNothing := func(group string) bool { return len(target.Groups[group].Policies) == 0 }
+	differ := func(expected, found []string) bool {
+		return !slices.Equal(
+			slices.DeleteFunc(iam.NameSet(expected), holdsNothing), slices.DeleteFunc(iam.NameSet(found), holdsNothing))
+	}
+	for _, dn := range iam.Without(sortedNames(c.source.Users), unseen) {
+		user := c.desired.Users[dn]
+		if found := target.Users[dn]; found.LDAP && differ(user.Groups, found.Groups) {
+			user.Groups = found.Groups
+			c.desired.Users[dn], people = user, append(people, dn)
+		}
+	}
+	for _, accessKey := range sortedNames(c.source.ServiceAccounts) {
+		key, found := c.desired.ServiceAccounts[accessKey], target.ServiceAccounts[accessKey].LDAP
+		if key.LDAP != nil && found != nil && differ(key.LDAP.Groups, found.Groups) {
+			key.LDAP = found
+			c.desired.ServiceAccounts[accessKey], keys = key, append(keys, accessKey)
+		}
+	}
+	return people, keys
 }

@@ -197,7 +197,8 @@ func copyTo(ctx context.Context, target *snapshot, original source, options Copy
 	if err != nil {
 		return result, err
 	}
-	result.Verified, err = c.verify(ctx)
+	result.Verified, err = c.verify(ctx, options.AcceptWider)
+	result.Access, result.Exceptions = c.access, append([]string{}, c.exceptions...)
 	return result, err
 }
 

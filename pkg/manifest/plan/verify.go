@@ -24,7 +24,7 @@ type Verified struct {
 }
 
 // verify fails unless the target holds all that was to be copied, secrets included.
-func (c *copier) verify(ctx context.Context) (*Verified, error) {
+func (c *copier) verify(ctx context.Context, acceptWider bool) (*Verified, error) {
 	secrets := secretsOf(c.source)
 	target, err := c.readBack(ctx, secrets)
 	if err != nil {
@@ -36,7 +36,7 @@ func (c *copier) verify(ctx context.Context) (*Verified, error) {
 			WithHint("A dry run shows how.").
 			WithRemedy(iam.RemedyDryRun, "")
 	}
-	if err := cmp.Or(c.verifyMemberships(ctx, target), c.verifySignIns(ctx)); err != nil {
+	if err := cmp.Or(c.verifyMemberships(ctx, target, acceptWider), c.verifySignIns(ctx)); err != nil {
 		return nil, err
 	}
 	verified := &Verified{
