@@ -183,7 +183,7 @@ func (c *Client) SetProvider(
 		known, roleErr := c.knowsRole(ctx, now.ARN)
 		return (known || now.Status == iam.Disabled) && reflect.DeepEqual(now, after), cmp.Or(err, roleErr)
 	})
-	change.LeavesOldRights = before.LeavesOldRights(listing.server, after)
+	change.Effect = before.EffectOfChange(listing.server, after)
 	return after, change, err
 }
 

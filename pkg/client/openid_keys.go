@@ -14,23 +14,21 @@ func (p Provider) LeavesRightsOn(server *backend.Server) bool {
 	return server.Federation.RightsOutliveProvider(p.RolePolicies)
 }
 
-// AdmitsAlike reports whether two settings of a provider take the same tokens, and read the same claims of them.
-func (p Provider) AdmitsAlike(other Provider) bool {
-	return p.ConfigURL == other.ConfigURL && p.Issuer == other.Issuer && p.ClientID == other.ClientID &&
-		slices.Equal(p.Claims, other.Claims) && p.PolicyPrefix == other.PolicyPrefix
-}
-
-// LeavesOldRights reports whether its users' sessions and keys would go on as before, although the provider becomes
-// another that is enabled and gives other rights.
-func (p Provider) LeavesOldRights(server *backend.Server, after Provider) bool {
-	isSame := p.AdmitsAlike(after) && slices.Equal(p.RolePolicies, after.RolePolicies)
-	return p.Status == iam.Enabled && after.Status == iam.Enabled && !isSame && p.LeavesRightsOn(server)
-}
-
-// OldRightsRemain says what follows from LeavesOldRights.
-func (p Provider) OldRightsRemain() string {
-	return "the sessions and keys that the users of the provider " + p.Name + " already have keep their old rights; " +
-		"rcadm service-account list --all shows the keys"
+// EffectOfChange says what becomes of its users' sessions and keys when the provider becomes another, which is the
+// zero value for a removal. It is empty if they follow the change, or if KeysThatOutlive must tell.
+func (p Provider) EffectOfChange(server *backend.Server, after Provider) string {
+	whose := "the sessions and keys of the users of the provider " + p.Name
+	admitsAlike := p.ConfigURL == after.ConfigURL && p.Issuer == after.Issuer && p.ClientID == after.ClientID &&
+		slices.Equal(p.Claims, after.Claims) && p.PolicyPrefix == after.PolicyPrefix
+	goesOn := after.Status == iam.Enabled
+	switch {
+	case p.Status != iam.Enabled:
+	case !server.Federation.KeepsClaimedRights && (!goesOn || !admitsAlike):
+		return whose + " end with this change"
+	case goesOn && p.LeavesRightsOn(server) && (!admitsAlike || !slices.Equal(p.RolePolicies, after.RolePolicies)):
+		return whose + " keep their old rights; rcadm service-account list --all shows the keys"
+	}
+	return ""
 }
 
 // ProviderKeys is the working keys that would outlive an OpenID provider, by access key.

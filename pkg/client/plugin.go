@@ -113,7 +113,16 @@ func (c *Client) SetPlugin(
 			return known && samePlugin(now.Config, config), cmp.Or(err, roleErr)
 		},
 	)
+	change.Effect = before.EffectOfChange(after)
 	return after, change, err
+}
+
+// EffectOfChange says so if its users' sessions and keys end when the plugin becomes another, as they do with its role.
+func (p Plugin) EffectOfChange(after Plugin) string {
+	if p.URL == "" || p.RoleARN("") == after.RoleARN("") {
+		return ""
+	}
+	return "the sessions and keys of the plugin's users end with this change, which gives its role another ARN"
 }
 
 // RemovePlugin removes the identity plugin, if there is one, and one that waits for a restart.

@@ -21,8 +21,8 @@ type SettingChange struct {
 	// RestartRequired is true while the server runs with the old setting. MinIO also reports the old one until then.
 	RestartRequired bool `json:"restartRequired"`
 	Restarted       bool `json:"restarted"`
-	// LeavesOldRights is true if a provider has changed, and its users' sessions and keys do not follow.
-	LeavesOldRights bool `json:"leavesOldRights,omitzero"`
+	// Effect, unless empty, says that sessions and keys end with the change, or do not follow it.
+	Effect string `json:"effect,omitempty"`
 }
 
 // SettingOptions says how a change is put into force.

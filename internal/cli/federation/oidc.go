@@ -94,9 +94,6 @@ func setProvider(ctx context.Context, env *kit.Env, admin *client.Client, option
 		return err
 	}
 	saved, change := result.Provider, result.SettingChange
-	if change.LeavesOldRights {
-		env.UI.Warn("%s", saved.OldRightsRemain())
-	}
 	return env.UI.Print(ctx, result, func() {
 		env.UI.Done(change.Changed, "The provider %s is %s for the audience %s; policies: %s.",
 			saved.Name, saved.Status, saved.ClientID, policySource(saved))

@@ -66,8 +66,11 @@ func restartFlag(flags *pflag.FlagSet, options *client.SettingOptions) {
 		"restart MinIO if the change needs that, and wait until it is back")
 }
 
-// reportRestart says whether a change to a plugin or provider is in force.
+// reportRestart says whether a change to a plugin or provider is in force, and what it does to credentials.
 func reportRestart(ctx context.Context, out *ui.Printer, admin *client.Client, change client.SettingChange) {
+	if change.Effect != "" {
+		out.Warn("%s", change.Effect)
+	}
 	if change.Restarted {
 		out.Done(true, "Restarted %s.", admin.Endpoint())
 		return

@@ -92,12 +92,12 @@ func revokeSessions(ctx context.Context, env *kit.Env, admin *client.Client, use
 	kit.ForgetSessions(env.UI)
 	return env.UI.Print(ctx, result, func() {
 		if result.Changed && result.Revoked == 0 {
-			env.UI.Done(true, "Revoked every session of %s. They could not be counted.", user)
+			env.UI.Done(true, "Revoked the sessions of %s. They could not be counted.", user)
 		} else if result.Changed {
 			env.UI.Done(true, "Revoked %s of %s.", phrase.Count(result.Revoked, "session"), user)
 		} else {
 			// A server may end sessions that it does not list, so "had none" could be untrue.
-			env.UI.Done(false, "Revoked every session of %s. The server listed no sessions.", user)
+			env.UI.Done(false, "Asked the server to revoke the sessions of %s. It listed no sessions.", user)
 		}
 	})
 }

@@ -6,19 +6,19 @@ import (
 	"github.com/rcadm/rcadm/pkg/iam"
 )
 
-// planForCredentials deals with the sessions and keys of a provider's users, once its desired setting is known.
+// planForCredentials deals with the sessions and keys of a setting's users, once it is known what becomes of it.
 func (p *plan) planForCredentials(id entryID) {
 	before, after, server := p.signIns.all[id], p.signIns.desired[id], p.current.server
-	switch {
-	case before.provider == nil || !before.active() && after.exists():
-	case !server.Federation.KeepsClaimedRights:
-		if before.active() && (!after.active() || !before.provider.AdmitsAlike(*after.provider)) {
-			p.notes.addf("the sessions and keys of the users of the provider %s end with this change", id.name)
-		}
-	case !after.active():
+	effect := valueOrZero(before.provider).EffectOfChange(server, valueOrZero(after.provider))
+	if after.plugin != nil {
+		effect = valueOrZero(before.plugin).EffectOfChange(*after.plugin)
+	}
+	if effect != "" {
+		p.notes.addf("%s", effect)
+	}
+	isStopped := !after.exists() || before.active() && !after.active()
+	if before.provider != nil && isStopped && server.Federation.KeepsClaimedRights {
 		p.disableKeysThatOutlive(*before.provider)
-	case before.provider.LeavesOldRights(server, *after.provider):
-		p.notes.addf("%s", before.provider.OldRightsRemain())
 	}
 }
 

@@ -57,6 +57,7 @@ func (p *plan) wantPlugin(config idplugin.Config) entryID {
 	id := entryID{KindPlugin, pluginName}
 	p.signIns.desired[id] = signIn{plugin: &client.Plugin{Config: config}}
 	p.signIns.stated[id] = p.signIns.desired[id]
+	p.planForCredentials(id)
 	return id
 }
 
