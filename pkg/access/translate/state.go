@@ -65,11 +65,12 @@ func State(source, target *access.Snapshot, options Options) Result {
 		options.Now = time.Now()
 	}
 	from, to := ComparedAs(source.Server, target.Server)
+	enabled := AsEnabled(source.State, source.State)
 	m := &move{
 		route: newRoute(source.Server, target.Server, options.KeepUnknown), options: options,
-		source: &access.Snapshot{Server: from, State: source.State}, comparedAs: to,
+		source: &access.Snapshot{Server: from, State: enabled}, comparedAs: to,
 		existing: target.State, engine: access.NewEngine(options.Now),
-		state: cloneState(source.State), rewrites: map[entry][]Rewrite{}, originals: map[string]*policy.Document{},
+		state: cloneState(enabled), rewrites: map[entry][]Rewrite{}, originals: map[string]*policy.Document{},
 	}
 	m.placePolicies()
 	if !options.AsWritten {
@@ -79,7 +80,9 @@ func State(source, target *access.Snapshot, options Options) Result {
 		m.spareCompanions()
 	}
 	m.noteForcedDeletes()
-	return m.result()
+	result := m.result()
+	result.State = withStatus(result.State, source.State, iam.Enabled, iam.Disabled)
+	return result
 }
 
 // move is one state while it is being translated.

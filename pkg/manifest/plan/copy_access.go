@@ -163,6 +163,11 @@ func keepOnly[Name comparable, Value any](entries, wanted map[Name]Value) {
 // compareServers returns all that differs between two servers' access, on each release that they may be.
 // sofar is what the second server held before a copy, and is empty for a diff.
 func compareServers(now time.Time, sides accessSides, sofar *iam.State) []AccessChange {
+	before, after := *sides.before, *sides.after
+	before.State = translate.AsEnabled(sides.before.State, sides.after.State)
+	after.State = translate.AsEnabled(sides.after.State, sides.before.State)
+	sofar = translate.AsEnabled(sofar, sides.before.State)
+	sides.before, sides.after = &before, &after
 	return onEveryRelease(sides, func(sides accessSides) []AccessChange {
 		return append(compareCopies(now, sides), legalHolds(now, sides, sofar)...)
 	})

@@ -70,6 +70,40 @@ func TestWhatMinIOAllowsBeyondItsPoliciesIsDeniedOrStopsACopy(t *testing.T) {
 	}
 }
 
+func TestADisabledUserIsCopiedAsIfItWereEnabled(t *testing.T) {
+	servers := realServers()
+	if servers["rustfs"] == nil {
+		t.Skip("it needs both servers")
+	}
+	const paused = `
+version: 1
+buckets: {books: {versioned: true}}
+users: {amy: {secret: {env: A}, grants: {books: rw}, policies: [readwrite], status: disabled}}`
+	minio, rustfs := newRig(t, servers["minio"]), newRig(t, servers["rustfs"])
+	minio.apply(paused)
+	rustfs.apply("version: 1\nbuckets: {books: {versioned: true}}")
+	must(plan.Sync(t.Context(), minio.Client, rustfs.Client, plan.CopyOptions{}))(t)
+	if status := rustfs.statusOf("amy", "PUT", "books/x", "Content-Type", "text/plain"); status == http.StatusOK {
+		t.Error("the copy enabled the user")
+	}
+	for name, server := range map[string]*rig{"MinIO": minio, "RustFS": rustfs} {
+		_, _, err := server.SetUserStatus(t.Context(), "amy", iam.Enabled)
+		succeed(t, err)
+		upload := server.statusOf("amy", "PUT", "books/x", "Content-Type", "text/plain")
+		destroy := server.statusOf("amy", "DELETE", "books/x?versionId=null", "Content-Type", "text/plain")
+		if upload != http.StatusOK || destroy != http.StatusForbidden {
+			t.Errorf("on %s, an upload gets %d, and the delete of a version %d", name, upload, destroy)
+		}
+	}
+
+	from, to := newRig(t, bundled), newRig(t, servers["minio"])
+	from.apply(strings.Replace(paused, "policies: [readwrite], ", "", 1))
+	_, err := plan.Sync(t.Context(), from.Client, to.Client, plan.CopyOptions{})
+	if err == nil || !strings.Contains(err.Error(), "user amy, by a forced delete") {
+		t.Errorf("a copy to MinIO gives %v", err)
+	}
+}
+
 func TestApplyAndSyncAgreeAfterAMoveToRustFS(t *testing.T) {
 	start, available := realServers()["rustfs"]
 	if !available {
