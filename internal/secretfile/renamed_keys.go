@@ -108,5 +108,5 @@ func (t Target) HoldsRenamed(accessKey string) bool {
 	}
 	file, _ := readText(t.Path) // It has just been read.
 	spellings := regexp.QuoteMeta(accessKey) + "|" + regexp.QuoteMeta(inBase64(accessKey))
-	return regexp.MustCompile(`(?m)^[^#\n]+[=:]\s*["']?(` + spellings + `)["']?\s*$`).MatchString(file.text)
+	return regexp.MustCompile(`(?m)^[^#\n]+[=:]\s*["']?(` + spellings + `)["']?\s*(#.*)?$`).MatchString(file.text)
 }

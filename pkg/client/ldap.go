@@ -178,29 +178,35 @@ func (c *Client) userAsSpelled(ctx context.Context, name string) (iam.User, erro
 	return user, nil
 }
 
-// userOfDirectory is User on a server with a directory. It respells a login as the directory probably does, since
-// a group filter or a policy may tell the spellings apart, and a key keeps the one with which it was made.
+// userOfDirectory is User on a server with a directory. A group filter or a policy may tell the spellings of a login
+// apart, and a key keeps the one with which it was made. So it takes the spelling that finds the most groups, and
+// among equals the DN's.
 func (c *Client) userOfDirectory(ctx context.Context, name string) (iam.User, error) {
 	user, err := c.userAsSpelled(ctx, name)
 	if err != nil || user.Login == "" {
 		return user, err
 	}
-	usual := iam.LikelyLogin(user.Name)
-	isInDN := strings.EqualFold(usual, user.Login)
-	if !isInDN && !strings.Contains(user.Login, "@") {
-		usual = strings.ToLower(user.Login)
+	inDN := iam.LikelyLogin(user.Name)
+	spellings := []string{strings.ToLower(user.Login)}
+	if strings.EqualFold(inDN, user.Login) || strings.Contains(user.Login, "@") {
+		spellings = append(spellings, inDN)
 	}
-	if usual == user.Login {
-		return user, nil
+	for _, spelling := range iam.Without(spellings, []string{user.Login}) {
+		other, err := c.userAsSpelled(ctx, spelling)
+		if err != nil && !errors.Is(err, iam.NoSuchUser) {
+			return user, err
+		}
+		isUsual := spelling == inDN && strings.EqualFold(inDN, user.Login)
+		if other.Name == user.Name && keepsGroups(other, user) && (isUsual || !keepsGroups(user, other)) {
+			user = other
+		}
 	}
-	respelled, err := c.userAsSpelled(ctx, usual)
-	if err == nil && respelled.Name == user.Name && (isInDN || len(respelled.Groups) > len(user.Groups)) {
-		return respelled, nil
-	}
-	if errors.Is(err, iam.NoSuchUser) {
-		err = nil // The directory does not take that for a login.
-	}
-	return user, err
+	return user, nil
+}
+
+// keepsGroups reports whether a person, under one spelling of the login, has every group that another finds.
+func keepsGroups(respelled, user iam.User) bool {
+	return len(iam.Without(user.Groups, respelled.Groups)) == 0
 }
 
 // userBeyondDirectory finds a user whom the server knows and the directory does not.

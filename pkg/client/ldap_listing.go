@@ -64,7 +64,7 @@ func (c *Client) askDirectoryAbout(ctx context.Context, users []iam.User) error 
 }
 
 // preferLikelyLogins replaces the login that a key recorded, which may be an e-mail address or have another letter case,
-// with the DN's first value where the directory takes that for the person's login too.
+// with the DN's first value where the directory takes that for the person's login too, and finds the same groups.
 func (c *Client) preferLikelyLogins(ctx context.Context, users []iam.User) error {
 	var differing []*iam.User
 	for i, user := range users {
@@ -74,13 +74,19 @@ func (c *Client) preferLikelyLogins(ctx context.Context, users []iam.User) error
 	}
 	batches := slices.Collect(slices.Chunk(differing, peoplePerRequest))
 	return forEach(ctx, batches, func(ctx context.Context, _ int, batch []*iam.User) error {
-		logins := make([]string, len(batch))
+		logins, recorded := make([]string, len(batch)), make([]string, len(batch))
 		for i, user := range batch {
-			logins[i] = iam.LikelyLogin(user.Name)
+			logins[i], recorded[i] = iam.LikelyLogin(user.Name), user.Login
 		}
-		found, err := c.findInDirectory(ctx, logins...)
+		var found []string
+		var asLikely, asRecorded map[string]iam.User
+		err := parallel.All(
+			func() (err error) { found, err = c.findInDirectory(ctx, logins...); return err },
+			func() (err error) { asLikely, err = c.ldapMappingsOf(ctx, logins); return err },
+			func() (err error) { asRecorded, err = c.ldapMappingsOf(ctx, recorded); return err },
+		)
 		for i, user := range batch {
-			if slices.Contains(found, user.Name) {
+			if slices.Contains(found, user.Name) && keepsGroups(asLikely[user.Name], asRecorded[user.Name]) {
 				user.Login = logins[i]
 			}
 		}

@@ -60,7 +60,7 @@ func StillWorking(ctx context.Context, admin *client.Client, name string, now ti
 			working.Unseen = err.Error()
 		}
 	}
-	if working.Unseen == "" && working.Sessions == 0 && hidesSessionsOf(ctx, admin, name) {
+	if working.Unseen == "" && working.Sessions == 0 && userErr != nil && hidesSessionsOf(ctx, admin, name) {
 		working.Unseen = "the server may not list the sessions that were issued for a token"
 	}
 	return working

@@ -106,8 +106,8 @@ func (c *copier) holdInPlaceOfDisabling() {
 	}
 }
 
-// leaveOutDeparted leaves out the new policies and keys of people whom the target still lists, but who have left its
-// directory and so can be given nothing.
+// leaveOutDeparted leaves out the new policies and keys of the people and groups that the target's directory no longer
+// has, and that so can be given nothing.
 func (c *copier) leaveOutDeparted(ctx context.Context) error {
 	if !c.current.HasDirectory {
 		return nil
@@ -124,8 +124,14 @@ func (c *copier) leaveOutDeparted(ctx context.Context) error {
 			gains[dn] = append(gains[dn], entryID{KindUser, dn})
 		}
 	}
-	lookup, err := c.current.admin.LookUpLDAPHolders(ctx, sortedNames(gains), nil)
+	groups := namesWhere(c.source.Groups, func(group iam.Group) bool {
+		return group.LDAP && len(iam.Without(group.Policies, c.current.Groups[group.Name].Policies)) > 0
+	})
+	lookup, err := c.current.admin.LookUpLDAPHolders(ctx, sortedNames(gains), groups)
 	for _, departed := range lookup.Missing {
+		if departed.Group != "" {
+			c.leaveOut(entryID{KindGroup, departed.Group}, "the target's directory has no such group")
+		}
 		for _, id := range gains[departed.User] {
 			c.leaveOut(id, "the person has left the target's directory")
 		}
