@@ -11,6 +11,7 @@ import (
 
 	"github.com/rcadm/rcadm/internal/parallel"
 	"github.com/rcadm/rcadm/internal/wire"
+	"github.com/rcadm/rcadm/pkg/access/translate"
 	"github.com/rcadm/rcadm/pkg/iam"
 )
 
@@ -71,11 +72,23 @@ func (c *Client) DetachPolicies(ctx context.Context, holder Holder, names ...str
 		names,
 		func(held []string) []string { return iam.Without(held, names) },
 	)
-	if notHeld := iam.Without(names, result.Detached); err == nil && len(notHeld) > 0 && iam.IsDN(result.User) {
+	notHeld := iam.Without(names, result.Detached)
+	if err == nil && len(notHeld) > 0 && iam.IsDN(result.User) {
 		isUnwanted := func(name string) bool { return slices.Contains(notHeld, name) }
 		err = c.checkNoOtherDNKeeps(ctx, holder.User, result.User, isUnwanted)
 	}
-	return result, err
+	return result, cmp.Or(err, result.checkHoldsNoCopyOf(notHeld))
+}
+
+// checkHoldsNoCopyOf is for a script that was written before a move between servers, and would revoke nothing.
+func (a Attachments) checkHoldsNoCopyOf(originals []string) error {
+	for _, name := range a.Policies {
+		if original, _ := translate.StandsFor(name); slices.Contains(originals, original) {
+			return iam.Errorf(iam.Conflict, "the %s does not have %s, but still has its copy %s", a.Holder, original, name).
+				WithHint("A move from another server gave it that name. All else is done, so detach that one.")
+		}
+	}
+	return nil
 }
 
 // SetPolicies replaces all of a holder's policies.

@@ -4,6 +4,7 @@ package plan_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -102,6 +103,22 @@ users: {amy: {secret: {env: A}, grants: {books: rw}, policies: [readwrite], stat
 	if err == nil || !strings.Contains(err.Error(), "user amy, by a forced delete") {
 		t.Errorf("a copy to MinIO gives %v", err)
 	}
+}
+
+func TestDetachingAPolicyByItsNameBeforeAMoveDoesNotPassForDone(t *testing.T) {
+	servers := realServers()
+	if servers["rustfs"] == nil {
+		t.Skip("it needs both servers")
+	}
+	from, to := newRig(t, servers["minio"]), newRig(t, servers["rustfs"])
+	from.apply("version: 1\nusers: {amy: {secret: {env: A}, policies: [readwrite]}}")
+	must(plan.Sync(t.Context(), from.Client, to.Client, plan.CopyOptions{}))(t)
+	amy := client.Holder{User: "amy"}
+	must(to.DetachPolicies(t.Context(), amy, "readonly"))(t)
+	if _, err := to.DetachPolicies(t.Context(), amy, "readwrite"); !errors.Is(err, iam.Conflict) {
+		t.Errorf("with the policies %v, the detach gives %v", must(to.User(t.Context(), "amy"))(t).Policies, err)
+	}
+	must(to.DetachPolicies(t.Context(), amy, "readwrite", "readwrite-copied"))(t)
 }
 
 func TestApplyAndSyncAgreeAfterAMoveToRustFS(t *testing.T) {
