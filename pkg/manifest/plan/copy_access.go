@@ -167,10 +167,24 @@ func compareServers(now time.Time, sides accessSides, sofar *iam.State) []Access
 	before.State = translate.AsEnabled(sides.before.State, sides.after.State)
 	after.State = translate.AsEnabled(sides.after.State, sides.before.State)
 	sofar = translate.AsEnabled(sofar, sides.before.State)
-	sides.before, sides.after = &before, &after
-	return onEveryRelease(sides, func(sides accessSides) []AccessChange {
+	enabled := sides
+	enabled.before, enabled.after = &before, &after
+	changes := onEveryRelease(enabled, func(sides accessSides) []AccessChange {
 		return append(compareCopies(now, sides), legalHolds(now, sides, sofar)...)
 	})
+	// A group that stays disabled gives nothing. What would come of enabling it is listed under its members.
+	return withoutIdentities(changes, func(who access.Identity) bool {
+		isDisabledIn := func(side *access.Snapshot) bool { return side.State.Groups[who.Name].Status == iam.Disabled }
+		return who.Type == access.TypeGroup && isDisabledIn(sides.before) && isDisabledIn(sides.after)
+	})
+}
+
+// withoutIdentities drops some identities from the changes, and the changes that are then about nobody.
+func withoutIdentities(changes []AccessChange, isDropped func(access.Identity) bool) []AccessChange {
+	for i, change := range changes {
+		changes[i].Identities = slices.DeleteFunc(change.Identities, isDropped)
+	}
+	return slices.DeleteFunc(changes, func(change AccessChange) bool { return len(change.Identities) == 0 })
 }
 
 // compareCopies compares the identities of two servers, and the policies of both that nobody holds on the first.

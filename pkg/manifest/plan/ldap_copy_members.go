@@ -97,13 +97,10 @@ func (c *copier) showsMembers(group string) bool { return len(c.current.Groups[g
 // withoutOwnLDAPGroups drops from a comparison the directory's groups that hold policies only on the target.
 // What they give to those who are copied stays in it.
 func (c *copier) withoutOwnLDAPGroups(changes []AccessChange) []AccessChange {
-	for i, change := range changes {
-		changes[i].Identities = slices.DeleteFunc(change.Identities, func(who access.Identity) bool {
-			_, isCopied := c.source.Groups[who.Name]
-			return who.Type == access.TypeLDAPGroup && !isCopied
-		})
-	}
-	return slices.DeleteFunc(changes, func(change AccessChange) bool { return len(change.Identities) == 0 })
+	return withoutIdentities(changes, func(who access.Identity) bool {
+		_, isCopied := c.source.Groups[who.Name]
+		return who.Type == access.TypeLDAPGroup && !isCopied
+	})
 }
 
 // verifyMemberships compares access again if the target, as it was read back, shows other groups than were expected.
