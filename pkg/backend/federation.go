@@ -57,8 +57,9 @@ type FederationTraits struct {
 	// SplitsClaimItems means that each string in a claim's list is split at its commas.
 	SplitsClaimItems bool
 	// MayRefuseUnknownPolicies means that a token can be refused because one name in its claims is not a policy.
-	// RefusesUnknownPolicies means that it is, unless it names one of the server's groups.
-	MayRefuseUnknownPolicies, RefusesUnknownPolicies bool
+	MayRefuseUnknownPolicies bool
+	// RefusesUnknownPolicies means that such a token is always refused, unless it names one of the server's groups.
+	RefusesUnknownPolicies bool
 	// NeedsEveryClaimedPolicy means that a session or key is refused everything while a policy of its sign-in is missing.
 	NeedsEveryClaimedPolicy bool
 	// ListsOpenIDKeysApart means that a route of its own, which later releases have, lists the keys of OpenID users.

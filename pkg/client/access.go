@@ -168,30 +168,33 @@ func (c *Client) ownAccess(ctx context.Context, token string) (Access, error) {
 // ownMergedPolicy returns the one document that a server shows any caller: all of its user's policies together.
 func (c *Client) ownMergedPolicy(ctx context.Context) (string, error) {
 	account, err := get(ctx, c, wire.GetAccount, nil)
-	var quoted string
-	if json.Unmarshal(account.Policy, &quoted) == nil {
-		return cmp.Or(quoted, "{}"), err
-	}
-	return string(account.Policy), err
+	return mergedPolicyText(account), err
 }
 
-// decodeOwnPolicies reads the merger of the policies of the caller's user.
-func (c *Client) decodeOwnPolicies(ctx context.Context, merged *policy.Document) error {
-	text, err := c.ownMergedPolicy(ctx)
-	if err != nil {
-		return err
+func mergedPolicyText(account wire.AccountInfo) string {
+	var quoted string
+	if json.Unmarshal(account.Policy, &quoted) == nil {
+		return cmp.Or(quoted, "{}")
 	}
-	if err := json.Unmarshal([]byte(text), merged); err != nil {
-		return iam.Errorf(iam.UnexpectedReply,
+	return string(account.Policy)
+}
+
+// ownAccount returns the caller's account, and its merged policy as a document.
+func (c *Client) ownAccount(ctx context.Context) (account wire.AccountInfo, merged policy.Document, err error) {
+	if account, err = get(ctx, c, wire.GetAccount, nil); err != nil {
+		return account, merged, err
+	}
+	if err = json.Unmarshal([]byte(mergedPolicyText(account)), &merged); err != nil {
+		err = iam.Errorf(iam.UnexpectedReply,
 			"%s sent the caller's policy in a form that cannot be read: %w", c.endpoint, err)
 	}
-	return nil
+	return account, merged, err
 }
 
 // fetchMergedPolicy falls back on ownMergedPolicy. User is the zero value if the caller may not read even that.
 func (c *Client) fetchMergedPolicy(ctx context.Context, user iam.User, token string, access *Access) error {
-	var merged policy.Document
-	if err := c.decodeOwnPolicies(ctx, &merged); err != nil {
+	account, merged, err := c.ownAccount(ctx)
+	if err != nil {
 		return err
 	}
 	state := iam.NewState()
@@ -203,24 +206,23 @@ func (c *Client) fetchMergedPolicy(ctx context.Context, user iam.User, token str
 		state.Groups[name] = iam.Group{Name: name, Status: iam.Enabled}
 	}
 	state.Users[held.Name], access.State = held, state
-	claims, err := c.ownClaims(ctx, token)
 	if iam.IsDN(held.Name) {
 		access.Credential.LDAP = cmp.Or(access.Credential.LDAP, &policy.LDAPSignIn{})
-	} else if claims != nil {
+	} else if claims := sessionClaims(account, token); claims != nil {
 		access.Credential.Federation = &iam.Federation{Policies: held.Policies, Claims: claims}
 	} else if user.Name == "" && (usesGroupsOrClaims(&merged) || usesGroupsOrClaims(access.Credential.Policy)) {
 		access.Unsettled = "its user's groups or claims, which it may not read"
 	}
-	return err
+	return nil
 }
 
-// ownClaims returns all the claims of the caller's session, or nil if it has none or they are not shown.
-func (c *Client) ownClaims(ctx context.Context, token string) (map[string][]string, error) {
-	account, err := get(ctx, c, wire.GetAccount, nil)
+// sessionClaims returns all the claims of the caller's session, or nil if it has none or they are not shown.
+// The token of the bundled server's OpenID user holds only some, so there only the account counts.
+func sessionClaims(account wire.AccountInfo, token string) map[string][]string {
 	if account.Claims != nil || strings.HasPrefix(cmp.Or(account.MinIOName, account.RustFSName), iam.OpenIDUserPrefix) {
-		return account.Claims, err
+		return account.Claims
 	}
-	return providerClaims(token), err
+	return providerClaims(token)
 }
 
 // providerClaims returns the text claims of a session that an identity provider vouched for, or nil for any other.

@@ -21,7 +21,7 @@ import (
 // keyTarget returns what a request to make a key must call its parent.
 func (c *Client) keyTarget(ctx context.Context, parent string, known *policy.LDAPSignIn) (string, error) {
 	inDirectory := iam.IsDN(parent) && c.seemsToHaveDirectory(ctx)
-	signsInByToken := LooksFederated(parent) && !iam.IsDN(parent)
+	signsInByToken := SignsInByToken(parent)
 	if !inDirectory && !signsInByToken {
 		return parent, nil
 	}

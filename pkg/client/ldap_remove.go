@@ -122,12 +122,11 @@ func (c *Client) revokeWithOwners(ctx context.Context, sessions []Session) error
 	return err
 }
 
-// checkNobodyEscapesDeny refuses to lift a Deny. Without its directory, MinIO still gives a key or session the
-// policies of its person, and if there are any, no longer those of the person's groups. So it does without a search
-// for groups. going names which of the two is to go.
+// checkNobodyEscapesDeny refuses to lift a Deny. Without its directory or its search for groups, MinIO gives a person
+// who holds policies only those, and none of the groups'. removed names what is being removed, for the error.
 //
 // It returns the DNs for which that cannot be ruled out, and which have no key that works.
-func (c *Client) checkNobodyEscapesDeny(ctx context.Context, going string) (doubtful []string, _ error) {
+func (c *Client) checkNobodyEscapesDeny(ctx context.Context, removed string) (doubtful []string, _ error) {
 	entities, err := get(ctx, c, wire.LDAPPolicyEntities, nil)
 	if err != nil {
 		return nil, err
@@ -137,7 +136,7 @@ func (c *Client) checkNobodyEscapesDeny(ctx context.Context, going string) (doub
 		holders = append(holders, storedNames(mapping.Users)...)
 	}
 	for _, mapping := range entities.PolicyMappings {
-		unknown, err := c.checkDenyStays(ctx, going, mapping, iam.Without(holders, storedNames(mapping.Users)))
+		unknown, err := c.checkDenyStays(ctx, removed, mapping, iam.Without(holders, storedNames(mapping.Users)))
 		if err != nil {
 			return nil, err
 		}
@@ -148,7 +147,7 @@ func (c *Client) checkNobodyEscapesDeny(ctx context.Context, going string) (doub
 
 // checkDenyStays is given one policy's holders, and the DNs of those who hold only other policies.
 func (c *Client) checkDenyStays(
-	ctx context.Context, going string, mapping wire.PolicyMapping, others []string,
+	ctx context.Context, removed string, mapping wire.PolicyMapping, others []string,
 ) ([]string, error) {
 	if len(mapping.Groups) == 0 || len(others) == 0 {
 		return nil, nil
@@ -167,7 +166,7 @@ func (c *Client) checkDenyStays(
 	if len(members) > 0 {
 		return nil, iam.Errorf(iam.Conflict,
 			"without %s, the keys and sessions of %s would escape the Deny in a group's policy %q",
-			going, strings.Join(members, "; "), mapping.Policy).
+			removed, strings.Join(members, "; "), mapping.Policy).
 			WithHint("Attach that policy to each of them too, or detach their own policies.")
 	}
 	// A person who cannot be looked up may be impossible to change, so there it is enough that no key works.
@@ -176,7 +175,7 @@ func (c *Client) checkDenyStays(
 		return unknown, err
 	}
 	return nil, iam.Errorf(iam.Conflict, "without %s, %s may escape the Deny in a group's policy %q",
-		going, strings.Join(accessKeys, ", "), mapping.Policy).
+		removed, strings.Join(accessKeys, ", "), mapping.Policy).
 		WithHint("The groups of their users cannot be told. Disable or remove these keys first.")
 }
 

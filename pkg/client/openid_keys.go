@@ -14,8 +14,8 @@ func (p Provider) LeavesRightsOn(server *backend.Server) bool {
 	return server.Federation.RightsOutliveProvider(p.RolePolicies)
 }
 
-// EffectOfChange says what becomes of its users' sessions and keys when the provider becomes another, which is the
-// zero value for a removal. It is empty if they follow the change, or if KeysThatOutlive must tell.
+// EffectOfChange returns a warning if a change of the provider ends its users' sessions and keys, or leaves them
+// their old rights. For a removal, after is the zero value. Keys that outlive a removal are left to KeysThatOutlive.
 func (p Provider) EffectOfChange(server *backend.Server, after Provider) string {
 	whose := "the sessions and keys of the users of the provider " + p.Name
 	admitsAlike := p.ConfigURL == after.ConfigURL && p.Issuer == after.Issuer && p.ClientID == after.ClientID &&

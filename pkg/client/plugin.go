@@ -117,7 +117,7 @@ func (c *Client) SetPlugin(
 	return after, change, err
 }
 
-// EffectOfChange says so if its users' sessions and keys end when the plugin becomes another, as they do with its role.
+// EffectOfChange returns a warning if a change of the plugin gives its role another ARN, and so ends sessions.
 func (p Plugin) EffectOfChange(after Plugin) string {
 	if p.URL == "" || p.RoleARN("") == after.RoleARN("") {
 		return ""

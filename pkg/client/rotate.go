@@ -222,27 +222,6 @@ func (c *Client) checkRotation(ctx context.Context, old, successor iam.ServiceAc
 	return err
 }
 
-// checkMayShortenOwn foresees that the old key could not be given its grace period, which would leave both working.
-// A federated person can make and remove keys without any admin right, but needs one to edit them.
-func (c *Client) checkMayShortenOwn(
-	ctx context.Context, server *backend.Server, old iam.ServiceAccount, grace time.Duration,
-) error {
-	endsInTime := old.Expiration != nil && time.Until(*old.Expiration) <= grace
-	if grace == 0 || endsInTime || !LooksFederated(old.ParentUser) {
-		return nil
-	}
-	const action = "admin:UpdateServiceAccount"
-	own := Access{Credential: iam.Credential{Type: iam.TypeUser, User: old.ParentUser}}
-	if err := c.fetchMergedPolicy(ctx, iam.User{}, "", &own); err != nil || own.Unsettled != "" {
-		return err
-	}
-	if iam.Decide(server, own.State, own.Credential, iam.Request{Action: action, Self: true}).Possible() {
-		return nil
-	}
-	return iam.Errorf(iam.AccessDenied, "a grace period for %s needs %s, which the caller lacks", old.AccessKey, action).
-		WithHint("A grace of 0 removes the old key at once, and needs no such right.")
-}
-
 func (c *Client) checkEscapesNoDeny(
 	ctx context.Context, server *backend.Server, old iam.ServiceAccount, successor string,
 ) error {

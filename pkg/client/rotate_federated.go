@@ -2,8 +2,10 @@ package client
 
 import (
 	"context"
+	"time"
 
 	"github.com/rcadm/rcadm/internal/parallel"
+	"github.com/rcadm/rcadm/pkg/backend"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
 )
@@ -11,7 +13,7 @@ import (
 // checkSameSignIn is for the key of a plugin or OpenID user. Its successor gets the role or claims of the session that
 // makes it, and one person can sign in with several. Only the key's secret shows which policies the key itself has.
 func (c *Client) checkSameSignIn(ctx context.Context, old iam.ServiceAccount, oldSecret string) error {
-	if !LooksFederated(old.ParentUser) || iam.IsDN(old.ParentUser) || c.SignsAs(ctx, old.AccessKey) {
+	if !SignsInByToken(old.ParentUser) || c.SignsAs(ctx, old.AccessKey) {
 		return nil
 	}
 	caller, err := c.identity(ctx)
@@ -25,8 +27,8 @@ func (c *Client) checkSameSignIn(ctx context.Context, old iam.ServiceAccount, ol
 	}
 	var ofCaller, ofKey policy.Document
 	err = parallel.All(
-		func() error { return c.decodeOwnPolicies(ctx, &ofCaller) },
-		func() error { return c.As(old.AccessKey, oldSecret).decodeOwnPolicies(ctx, &ofKey) },
+		func() (err error) { _, ofCaller, err = c.ownAccount(ctx); return err },
+		func() (err error) { _, ofKey, err = c.As(old.AccessKey, oldSecret).ownAccount(ctx); return err },
 	)
 	if err != nil || policy.Equal(&ofCaller, &ofKey) {
 		return err
@@ -34,4 +36,25 @@ func (c *Client) checkSameSignIn(ctx context.Context, old iam.ServiceAccount, ol
 	return iam.Errorf(iam.Conflict,
 		"%s was made in a sign-in with other policies, and a successor would get those of this one", old.AccessKey).
 		WithHint("Sign in as when the key was made, or create a new key.")
+}
+
+// checkMayShortenOwn foresees that the old key could not be given its grace period, which would leave both working.
+// A federated person can make and remove keys without any admin right, but needs one to edit them.
+func (c *Client) checkMayShortenOwn(
+	ctx context.Context, server *backend.Server, old iam.ServiceAccount, grace time.Duration,
+) error {
+	endsInTime := old.Expiration != nil && time.Until(*old.Expiration) <= grace
+	if grace == 0 || endsInTime || !LooksFederated(old.ParentUser) {
+		return nil
+	}
+	const action = "admin:UpdateServiceAccount"
+	own := Access{Credential: iam.Credential{Type: iam.TypeUser, User: old.ParentUser}}
+	if err := c.fetchMergedPolicy(ctx, iam.User{}, "", &own); err != nil || own.Unsettled != "" {
+		return err
+	}
+	if iam.Decide(server, own.State, own.Credential, iam.Request{Action: action, Self: true}).Possible() {
+		return nil
+	}
+	return iam.Errorf(iam.AccessDenied, "a grace period for %s needs %s, which the caller lacks", old.AccessKey, action).
+		WithHint("A grace of 0 removes the old key at once, and needs no such right.")
 }

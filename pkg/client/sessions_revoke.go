@@ -141,6 +141,10 @@ func LooksFederated(name string) bool {
 	return strings.HasPrefix(name, iam.PluginUserPrefix) || iam.IsOpenIDUser(name) || strings.Contains(name, "=")
 }
 
+// SignsInByToken reports whether a name has the form of a plugin's or an OpenID provider's user, and not of a DN.
+func SignsInByToken(name string) bool { return LooksFederated(name) && !iam.IsDN(name) }
+
+// mayBeFederated is LooksFederated, except that a server which can have no plugin has no plugin's users.
 func mayBeFederated(server *backend.Server, name string) bool {
 	return LooksFederated(name) && (server.Federation.Plugin || !strings.HasPrefix(name, iam.PluginUserPrefix))
 }

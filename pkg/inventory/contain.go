@@ -69,7 +69,7 @@ func StillWorking(ctx context.Context, admin *client.Client, name string, now ti
 // hidesSessionsOf reports whether a user is a plugin's or an OpenID provider's, on a server that has releases which
 // leave such sessions out of their listings.
 func hidesSessionsOf(ctx context.Context, admin *client.Client, user string) bool {
-	if !client.LooksFederated(user) || iam.IsDN(user) {
+	if !client.SignsInByToken(user) {
 		return false
 	}
 	product, err := admin.Product(ctx)

@@ -47,7 +47,7 @@ func Diff(ctx context.Context, from, to *client.Client, options DiffOptions) (Re
 						return err
 					}
 					read := snapshots[side]
-					if directories[side], err = readDirectory(ctx, admin, read.State, read.HasDirectory); err != nil {
+					if directories[side], err = readDirectory(ctx, admin, read.HasDirectory); err != nil {
 						return err
 					}
 					enrolled[side], err = readEnrolment(ctx, admin, sortedNames(read.Users))

@@ -111,7 +111,7 @@ func planCopy(ctx context.Context, target *snapshot, original source, options Co
 	if err != nil {
 		return nil, err
 	}
-	directory, err := readDirectory(ctx, target.admin, target.State, target.HasDirectory)
+	directory, err := readDirectory(ctx, target.admin, target.HasDirectory)
 	if err != nil {
 		return nil, err
 	}

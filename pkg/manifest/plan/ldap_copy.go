@@ -47,7 +47,7 @@ func (c *copier) adaptDirectory(ctx context.Context, original source) error {
 	}
 	c.adaptLDAPKeys(original.State, stored, reason)
 	err := c.learnGroupsByLogin(ctx, func(dn string) string { return c.source.Users[dn].Login })
-	c.assumeMemberships(stored.ofAll(original.directory.withUnseenGroups))
+	c.assumeMemberships(stored.ofAll(original.withUnseenGroups))
 	return err
 }
 
@@ -106,8 +106,8 @@ func (c *copier) holdInPlaceOfDisabling() {
 	}
 }
 
-// leaveOutDeparted leaves out the new policies and keys of the people and groups that the target's directory no longer
-// has, and that so can be given nothing.
+// leaveOutDeparted leaves out new policies and keys for the people and groups that are missing from the target's
+// directory. MinIO would refuse them.
 func (c *copier) leaveOutDeparted(ctx context.Context) error {
 	if !c.current.HasDirectory {
 		return nil

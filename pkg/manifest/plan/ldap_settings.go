@@ -3,7 +3,6 @@ package plan
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 
@@ -17,26 +16,17 @@ type serverDirectory struct {
 	exists bool
 	// setting is nil if the caller may not read it.
 	setting *iam.LDAPSetting
-	// withUnseenGroups holds the DNs of the people whose groups the server does not show.
-	withUnseenGroups []string
 }
 
-func readDirectory(
-	ctx context.Context, admin *client.Client, state *iam.State, hasDirectory bool,
-) (read serverDirectory, err error) {
-	if read.exists = hasDirectory; !read.exists {
-		return read, nil
+func readDirectory(ctx context.Context, admin *client.Client, hasDirectory bool) (serverDirectory, error) {
+	if !hasDirectory {
+		return serverDirectory{}, nil
 	}
-	ctx, end := admin.BeginReads(ctx)
-	defer end()
 	directory, err := admin.Directory(ctx)
-	if err == nil {
-		read.setting = &directory.LDAPSetting
-	} else if !errors.Is(err, iam.AccessDenied) {
-		return read, err
+	if errors.Is(err, iam.AccessDenied) {
+		return serverDirectory{exists: true}, nil
 	}
-	read.withUnseenGroups, err = admin.WithUnseenGroups(ctx, maps.Values(state.Users))
-	return read, err
+	return serverDirectory{exists: true, setting: &directory.LDAPSetting}, err
 }
 
 // compareDirectories returns a doubt about all who hold a policy in a state, if the second server searches its

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/rcadm/rcadm/internal/parallel"
@@ -110,7 +111,7 @@ func Import(ctx context.Context, backup client.Export, to *client.Client, option
 	// A zip does not show the release that made it. Unless it is another product's, it is taken for the target's own
 	// backup, which must come back as it was.
 	original := source{Export: backup, server: target.server}
-	original.directory.withUnseenGroups = namesWhere(backup.Users, func(user iam.User) bool { return user.LDAP })
+	original.withUnseenGroups = namesWhere(backup.Users, func(user iam.User) bool { return user.LDAP })
 	if backup.Dialect != "" && !target.server.IsKindOf(backend.Newest(backup.Dialect)) {
 		original.server = backend.Newest(backup.Dialect)
 	}
@@ -123,12 +124,14 @@ type source struct {
 	// server is the server on which its policies have the meaning that is to be kept.
 	server *backend.Server
 	// root is the name of its root, if that is known.
-	root      string
-	directory serverDirectory
+	root string
+	// withUnseenGroups holds the DNs of the people whose groups it does not show.
+	withUnseenGroups []string
 	// A backup has none of the rest.
-	buckets  serverBuckets
-	enrolled enrolment
-	signIns  serverSignIns
+	directory serverDirectory
+	buckets   serverBuckets
+	enrolled  enrolment
+	signIns   serverSignIns
 }
 
 // readSource reads a server's export, since nothing else has the secrets.
@@ -150,7 +153,11 @@ func readSource(ctx context.Context, from *client.Client, allowCleartext bool) (
 			return err
 		},
 		func() (err error) {
-			read.directory, err = readDirectory(ctx, from, export.State, export.HasDirectory)
+			read.directory, err = readDirectory(ctx, from, export.HasDirectory)
+			return err
+		},
+		func() (err error) {
+			read.withUnseenGroups, err = from.WithUnseenGroups(ctx, maps.Values(export.Users))
 			return err
 		},
 	)
