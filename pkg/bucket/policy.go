@@ -20,9 +20,15 @@ type SavedPolicy struct {
 	Caveats []string `json:"caveats"`
 }
 
-// SetPolicy is the client's SetBucketPolicy, and also says what the policy does on this server.
-func SetPolicy(ctx context.Context, admin *client.Client, name string, document *policy.Document) (SavedPolicy, error) {
-	changed, err := admin.SetBucketPolicy(ctx, name, document)
+// SetPolicy is the client's SetBucketPolicy or SetBucketPolicyAsWritten, and also says what the policy does there.
+func SetPolicy(
+	ctx context.Context, admin *client.Client, name string, document *policy.Document, asWritten bool,
+) (SavedPolicy, error) {
+	set := admin.SetBucketPolicy
+	if asWritten {
+		set = admin.SetBucketPolicyAsWritten
+	}
+	changed, err := set(ctx, name, document)
 	if err != nil {
 		return SavedPolicy{}, err
 	}

@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"github.com/rcadm/rcadm/internal/parallel"
+	"github.com/rcadm/rcadm/pkg/access/translate"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
 )
@@ -40,9 +41,22 @@ func (c *Client) readBucketPolicy(ctx context.Context, bucket *iam.Bucket) (err 
 }
 
 // SetBucketPolicy replaces a bucket's policy, unless the server's already means the same.
-// The document comes from policy.ParseBucket.
+// The document comes from policy.ParseBucket. Like PutPolicy, it does not widen access by undoing a translation.
 func (c *Client) SetBucketPolicy(
 	ctx context.Context, bucket string, document *policy.Document,
+) (changed bool, err error) {
+	return c.setBucketPolicy(ctx, bucket, document, false)
+}
+
+// SetBucketPolicyAsWritten is SetBucketPolicy for a document that is meant for this server.
+func (c *Client) SetBucketPolicyAsWritten(
+	ctx context.Context, bucket string, document *policy.Document,
+) (changed bool, err error) {
+	return c.setBucketPolicy(ctx, bucket, document, true)
+}
+
+func (c *Client) setBucketPolicy(
+	ctx context.Context, bucket string, document *policy.Document, asWritten bool,
 ) (changed bool, err error) {
 	if !document.ForBucket() {
 		return false, iam.Errorf(iam.MalformedPolicy, "a bucket's policy needs statements, each with a Principal")
@@ -64,6 +78,11 @@ func (c *Client) SetBucketPolicy(
 	}
 	if err := document.CheckBucket(server, bucket); err != nil {
 		return false, iam.Errorf(iam.MalformedPolicy, "the policy does not suit this bucket: %w", err)
+	}
+	if !asWritten {
+		if err := c.checkKeepsTranslation(ctx, translate.KindBucket, bucket, current.Policy, document); err != nil {
+			return false, err
+		}
 	}
 	err = c.Writer().PutBucketPolicy(ctx, bucket, document)
 	return err == nil, err

@@ -67,6 +67,7 @@ func (r KeyRevision) update() KeyUpdate {
 	}
 	if !policy.Equal(after.Policy, before.Policy) {
 		update.Policy, update.InheritPolicy = after.Policy, after.Policy == nil
+		update.PolicyAsWritten = true
 	}
 	if !sameTime(after.Expiration, before.Expiration) {
 		update.Expiration, update.NeverExpire = after.Expiration, after.Expiration == nil

@@ -10,6 +10,7 @@ import (
 	"github.com/rcadm/rcadm/internal/parallel"
 	"github.com/rcadm/rcadm/internal/shell"
 	"github.com/rcadm/rcadm/internal/wire"
+	"github.com/rcadm/rcadm/pkg/access/translate"
 	"github.com/rcadm/rcadm/pkg/backend"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
@@ -23,6 +24,8 @@ type KeyUpdate struct {
 	// Policy replaces the key's own policy. InheritPolicy drops it, and so gives the key all of its parent's rights.
 	Policy        *policy.Document
 	InheritPolicy bool
+	// PolicyAsWritten says that Policy is meant for this server. Otherwise it may not undo a translation, as in PutPolicy.
+	PolicyAsWritten bool
 	// Expiration moves the expiry. NeverExpire removes it.
 	Expiration  *time.Time
 	NeverExpire bool
@@ -131,6 +134,11 @@ func (c *Client) SendKeyUpdate(
 	}
 	if err := c.checkEditWithinCaller(ctx, KeyRevision{current, wanted}, update); err != nil {
 		return sent, err
+	}
+	if update.Policy != nil && !update.PolicyAsWritten {
+		if err := c.checkKeepsTranslation(ctx, translate.KindKey, accessKey, current.Policy, update.Policy); err != nil {
+			return sent, err
+		}
 	}
 
 	sent = SentKeyUpdate{Key: wanted}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/rcadm/rcadm/internal/parallel"
 	"github.com/rcadm/rcadm/internal/wire"
+	"github.com/rcadm/rcadm/pkg/access/translate"
 	"github.com/rcadm/rcadm/pkg/backend"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
@@ -88,8 +89,21 @@ func (c *Client) CheckPolicyAhead(ctx context.Context, document *policy.Document
 }
 
 // PutPolicy creates or replaces a policy, unless the server's already means the same. Built-in policies stay as
-// they are.
+// they are. It fails if the document would widen access by undoing what a copy from another server added.
 func (c *Client) PutPolicy(ctx context.Context, name string, document *policy.Document) (changed bool, err error) {
+	return c.putPolicy(ctx, name, document, false)
+}
+
+// PutPolicyAsWritten is PutPolicy for a document that is meant for this server, even in place of a translation.
+func (c *Client) PutPolicyAsWritten(
+	ctx context.Context, name string, document *policy.Document,
+) (changed bool, err error) {
+	return c.putPolicy(ctx, name, document, true)
+}
+
+func (c *Client) putPolicy(
+	ctx context.Context, name string, document *policy.Document, asWritten bool,
+) (changed bool, err error) {
 	if err := iam.CheckPolicyName(name); err != nil {
 		return false, err
 	}
@@ -113,22 +127,36 @@ func (c *Client) PutPolicy(ctx context.Context, name string, document *policy.Do
 	if err := iam.NamesOn(server).CheckPolicy(name); err != nil && current.Document == nil {
 		return false, err
 	}
+	if !asWritten {
+		if err := c.checkKeepsTranslation(ctx, translate.KindPolicy, name, current.Document, document); err != nil {
+			return false, err
+		}
+	}
+	if err := c.checkHasNoCopy(ctx, current); err != nil {
+		return false, err
+	}
 	err = c.sendPolicy(ctx, name, document)
 	return err == nil, err
 }
 
+// ReplacePolicy replaces a policy that the caller has just read, without looking again.
+func (w Writer) ReplacePolicy(ctx context.Context, name string, document *policy.Document) error {
+	if err := cmp.Or(iam.CheckPolicyName(name), w.client.CheckPolicy(ctx, document)); err != nil {
+		return err
+	}
+	return w.client.sendPolicy(ctx, name, document)
+}
+
 // PutNewPolicy creates a policy that the caller has just found missing, without looking again.
 func (w Writer) PutNewPolicy(ctx context.Context, name string, document *policy.Document) error {
-	c := w.client
-	server, err := c.traits(ctx)
+	server, err := w.client.traits(ctx)
 	if err != nil {
 		return err
 	}
-	err = cmp.Or(iam.CheckPolicyName(name), c.CheckPolicy(ctx, document), iam.NamesOn(server).CheckPolicy(name))
-	if err != nil {
+	if err := cmp.Or(iam.CheckPolicyName(name), iam.NamesOn(server).CheckPolicy(name)); err != nil {
 		return err
 	}
-	return c.sendPolicy(ctx, name, document)
+	return w.ReplacePolicy(ctx, name, document)
 }
 
 func (c *Client) sendPolicy(ctx context.Context, name string, document *policy.Document) error {

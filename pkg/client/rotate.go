@@ -13,6 +13,7 @@ import (
 	"github.com/rcadm/rcadm/internal/retry"
 	"github.com/rcadm/rcadm/internal/shell"
 	"github.com/rcadm/rcadm/internal/timespec"
+	"github.com/rcadm/rcadm/pkg/access/translate"
 	"github.com/rcadm/rcadm/pkg/backend"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
@@ -27,6 +28,8 @@ type Rotation struct {
 	NeverExpire bool
 	// Policy, unless nil, narrows the successor in place of the old key's policy.
 	Policy *policy.Document
+	// PolicyAsWritten is as in KeyUpdate.
+	PolicyAsWritten bool
 	// OldSecret is the old key's secret. Only a plugin or OpenID user needs it, to prove that the rights stay the same.
 	OldSecret string
 	// Prepare, unless nil, is given both keys before the successor is sent. If it fails, nothing changes.
@@ -58,6 +61,11 @@ func (c *Client) RotateServiceAccount(
 			return nil, err
 		}
 		successor.Policy, successor.ImpliedPolicy = rotation.Policy.Canonical(), false
+	}
+	if rotation.Policy != nil && !rotation.PolicyAsWritten {
+		if err := c.checkKeepsTranslation(ctx, translate.KindKey, accessKey, old.Policy, rotation.Policy); err != nil {
+			return nil, err
+		}
 	}
 	// The key may have been replaced before. A caller who may not list the others can only assume that it was not.
 	beside, err := c.ServiceAccountSummaries(ctx, old.ParentUser)

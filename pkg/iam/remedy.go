@@ -16,7 +16,8 @@ const (
 	RemedyKeepExistingUser Remedy = "keep-existing-user"
 	RemedyAdoptUser        Remedy = "adopt-user"
 	RemedyFindIdentity     Remedy = "find-identity"
-	RemedyDetachPolicy     Remedy = "detach-policy" // the policy
+	RemedyDetachPolicy     Remedy = "detach-policy"    // the policy
+	RemedyNameWrittenFor   Remedy = "name-written-for" // the server's product
 
 	RemedyListKeys        Remedy = "list-keys"        // the user, if the name that was given is a user's
 	RemedyRevokeSessions  Remedy = "revoke-sessions"  // the user

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rcadm/rcadm/internal/cli/kit"
+	"github.com/rcadm/rcadm/pkg/access/translate"
 	"github.com/rcadm/rcadm/pkg/bucket"
 	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
@@ -19,7 +20,8 @@ func policyCommand(env *kit.Env) *cobra.Command {
 }
 
 func policySetCommand(env *kit.Env) *cobra.Command {
-	return &cobra.Command{
+	options := kit.PolicyOptions{Kind: translate.KindBucket}
+	command := &cobra.Command{
 		Use:   "set NAME FILE",
 		Short: "Replace a bucket's policy",
 		Long: `Replace a bucket's whole policy, its anonymous grants too, from a file, - for stdin, or inline JSON.
@@ -34,20 +36,24 @@ MinIO applies a bucket's policy only to unsigned requests. RustFS applies it to 
 			return env.Complete(bucketNames, nil)(cmd, args, typed)
 		},
 		RunE: env.WithClient(func(ctx context.Context, admin *client.Client, args []string) error {
-			return setPolicy(ctx, env, admin, args[0], args[1])
+			options.Source = args[1]
+			return setPolicy(ctx, env, admin, args[0], options)
 		}),
 	}
+	options.DeclareWrittenFor(command)
+	return command
 }
 
-func setPolicy(ctx context.Context, env *kit.Env, admin *client.Client, name, source string) error {
-	document, err := env.Input.BucketPolicy(source)
+func setPolicy(ctx context.Context, env *kit.Env, admin *client.Client, name string, wanted kit.PolicyOptions) error {
+	document, err := wanted.Document(ctx, env.Input, admin)
 	if err != nil {
 		return err
 	}
-	saved, err := bucket.SetPolicy(ctx, admin, name, document)
+	saved, err := bucket.SetPolicy(ctx, admin, name, document, wanted.SuitsServer())
 	if err != nil {
 		return err
 	}
+	wanted.WarnOfMisreading(ctx, env.UI, admin, document)
 	err = env.UI.Print(ctx, saved, func() {
 		if saved.Changed {
 			env.UI.Done(true, "Saved the policy of the bucket %s.", name)

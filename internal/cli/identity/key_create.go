@@ -9,9 +9,7 @@ import (
 	"github.com/rcadm/rcadm/internal/cli/ui"
 	"github.com/rcadm/rcadm/internal/secretfile"
 	"github.com/rcadm/rcadm/internal/timespec"
-	"github.com/rcadm/rcadm/pkg/backend"
 	"github.com/rcadm/rcadm/pkg/client"
-	"github.com/rcadm/rcadm/pkg/grant"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
 )
@@ -64,7 +62,7 @@ func createKey(ctx context.Context, env *kit.Env, admin *client.Client, options 
 	makePolicy := func(ctx context.Context) (*policy.Document, error) {
 		return options.policy.Document(ctx, env.Input, admin)
 	}
-	if len(options.policy.Grants) > 0 && !options.ifNotExists {
+	if options.policy.SuitsServer() && !options.ifNotExists {
 		wanted.MakePolicy = makePolicy // It asks which server this is, which need not hold up the other reads.
 	} else if wanted.Policy, err = makePolicy(ctx); err != nil {
 		return err
@@ -106,7 +104,7 @@ func createKey(ctx context.Context, env *kit.Env, admin *client.Client, options 
 
 	// The key exists, so its secret must be delivered even if the command has been interrupted.
 	ctx = context.WithoutCancel(ctx)
-	warnOfWidening(ctx, env.UI, admin, key.Policy)
+	options.policy.WarnOfMisreading(ctx, env.UI, admin, key.Policy)
 	err = delivery.Deliver(ctx)
 	if err != nil && generated && !to.Delivered {
 		return kit.Withdrawn(err, admin.RemoveServiceAccount(ctx, key.AccessKey), "service-account", key.AccessKey)
@@ -146,16 +144,5 @@ func showNewKey(out *ui.Printer, key changedKey) {
 	out.Fields(append(keyFields(out, key.ServiceAccount), kit.SecretField("Secret key", key.SecretKey))...)
 	if key.SecretKey != "" {
 		out.Note(shownOnce)
-	}
-}
-
-// warnOfWidening follows the request that gave a key its policy, since by then the server is known without a probe.
-func warnOfWidening(ctx context.Context, out *ui.Printer, admin *client.Client, narrowing *policy.Document) {
-	product, err := admin.Product(ctx)
-	if err != nil {
-		return
-	}
-	for _, caveat := range grant.NarrowingCaveats(backend.Unversioned(product), narrowing) {
-		out.Warn("%s", caveat)
 	}
 }

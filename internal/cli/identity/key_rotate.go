@@ -56,10 +56,12 @@ or undoes it, going by the key in the file.`,
 	return command
 }
 
-func rotateKey(ctx context.Context, env *kit.Env, admin *client.Client, options keyRotateOptions) error {
-	document, err := env.Input.Policy(options.policy.Source)
-	if err != nil {
-		return err
+func rotateKey(ctx context.Context, env *kit.Env, admin *client.Client, options keyRotateOptions) (err error) {
+	rotation := client.Rotation{Grace: options.grace, PolicyAsWritten: options.policy.SuitsServer()}
+	if !options.policy.SuitsServer() {
+		if rotation.Policy, err = options.policy.Document(ctx, env.Input, admin); err != nil {
+			return err
+		}
 	}
 	to := options.destination
 	if err := to.Reserve(ctx, admin); err != nil {
@@ -67,13 +69,12 @@ func rotateKey(ctx context.Context, env *kit.Env, admin *client.Client, options 
 	}
 	ctx, end := admin.BeginRotation(ctx, options.oldKey)
 	defer end()
-	if len(options.policy.Grants) > 0 {
-		// Grants ask which server this is, which need not hold up the other reads.
-		if document, err = options.policy.Document(ctx, env.Input, admin); err != nil {
+	if options.policy.SuitsServer() {
+		// It asks which server this is, which need not hold up the other reads.
+		if rotation.Policy, err = options.policy.Document(ctx, env.Input, admin); err != nil {
 			return err
 		}
 	}
-	rotation := client.Rotation{Grace: options.grace, Policy: document}
 	if to.IsFile() {
 		// The key may be gone already. If it is missing for another reason, the rotation says so.
 		old, _ := admin.ServiceAccount(ctx, options.oldKey)
@@ -113,7 +114,7 @@ func rotateKey(ctx context.Context, env *kit.Env, admin *client.Client, options 
 	}
 	oldEnds, err := admin.RotateServiceAccount(ctx, options.oldKey, rotation)
 	if err == nil {
-		warnOfWidening(ctx, env.UI, admin, document)
+		options.policy.WarnOfMisreading(ctx, env.UI, admin, rotation.Policy)
 		showRetirement(env, options.oldKey, oldEnds)
 	}
 	return err

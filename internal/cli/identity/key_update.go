@@ -58,11 +58,12 @@ func labelFlag(flags *pflag.FlagSet, target **string, name, usage string) {
 
 func updateKey(ctx context.Context, env *kit.Env, admin *client.Client, options keyUpdateOptions) (err error) {
 	update := options.update
+	update.PolicyAsWritten = options.policy.SuitsServer()
 	if update.SecretKey, err = env.Input.Secret("secret", options.secretFile); err != nil {
 		return err
 	}
-	if len(options.policy.Grants) > 0 {
-		// Grants ask which server this is, which need not hold up the other reads.
+	if options.policy.SuitsServer() {
+		// It asks which server this is, which need not hold up the other reads.
 		var end func()
 		ctx, end = admin.BeginKeyUpdate(ctx, options.accessKey)
 		defer end()
@@ -75,7 +76,7 @@ func updateKey(ctx context.Context, env *kit.Env, admin *client.Client, options 
 	if err != nil {
 		return err
 	}
-	warnOfWidening(ctx, env.UI, admin, update.Policy)
+	options.policy.WarnOfMisreading(ctx, env.UI, admin, update.Policy)
 	lifetime, _ := renewal.Lifetime(key.Description)
 	if options.expiry != nil && lifetime > 0 {
 		env.UI.Note("Unless it is given --expiry, onboard lets this key and its renewals live for at most %s.",

@@ -9,6 +9,7 @@ import (
 	"github.com/rcadm/rcadm/internal/cli/kit"
 	"github.com/rcadm/rcadm/internal/cli/questions"
 	"github.com/rcadm/rcadm/internal/cli/ui"
+	"github.com/rcadm/rcadm/pkg/access/translate"
 	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
@@ -29,7 +30,7 @@ func PolicyCommand(env *kit.Env) *cobra.Command {
 }
 
 func policyCreateCommand(env *kit.Env) *cobra.Command {
-	var options kit.PolicyOptions
+	options := kit.PolicyOptions{Kind: translate.KindPolicy}
 	command := &cobra.Command{
 		Use:   "create NAME (FILE | --grant GRANT...)",
 		Short: "Create or replace a policy",
@@ -55,6 +56,7 @@ The policy is checked first, for mistakes and for what this server would refuse 
 		}),
 	}
 	kit.GrantFlag(command.Flags(), &options.Grants, "allow")
+	options.DeclareWrittenFor(command)
 	return command
 }
 
@@ -67,18 +69,21 @@ func createPolicy(
 ) error {
 	ctx, end := admin.BeginReads(ctx)
 	defer end()
-	if len(wanted.Grants) > 0 {
-		// PutPolicy needs this read, which need not wait with the grants to hear which server this is.
+	put := admin.PutPolicy
+	if wanted.SuitsServer() {
+		put = admin.PutPolicyAsWritten
+		// Saving needs this read, which need not wait with the document to hear which server this is.
 		admin.ReadEarly(ctx, func() { _, _ = admin.Policy(ctx, name) })
 	}
 	document, err := wanted.Document(ctx, env.Input, admin)
 	if err != nil {
 		return err
 	}
-	changed, err := admin.PutPolicy(ctx, name, document)
+	changed, err := put(ctx, name, document)
 	if err != nil {
 		return err
 	}
+	wanted.WarnOfMisreading(ctx, env.UI, admin, document)
 	result := struct {
 		iam.Policy
 		Changed bool `json:"changed"`

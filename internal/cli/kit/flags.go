@@ -96,6 +96,14 @@ func ExpiryFlag(flags *pflag.FlagSet, target **timespec.Expiry) {
 // ServerNames is how help lists what ServersFlag takes.
 const ServerNames = "minio, rustfs, minio@RELEASE, rustfs@RELEASE or rcadm"
 
+// ServerFlag declares a flag that takes one kind of server.
+func ServerFlag(flags *pflag.FlagSet, target **backend.Server, name, usage string) {
+	flags.Var(ParsedFlag{Kind: "server", Parse: func(text string) (err error) {
+		*target, err = backend.Parse(text)
+		return err
+	}}, name, usage)
+}
+
 // ServersFlag declares a flag that takes kinds of server, as a comma list or by repeating.
 func ServersFlag(flags *pflag.FlagSet, target *[]*backend.Server, name, usage string) {
 	flags.Var(ParsedFlag{Kind: "servers", Repeats: true, Parse: func(text string) error {

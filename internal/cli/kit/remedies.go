@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/rcadm/rcadm/internal/shell"
+	"github.com/rcadm/rcadm/pkg/backend"
 	"github.com/rcadm/rcadm/pkg/iam"
 )
 
@@ -67,6 +68,10 @@ func identityFlagHint(remedy iam.Remedy, subject string) string {
 	case iam.RemedyDetachPolicy:
 		return fmt.Sprintf("Detach it first with: %s (or --group GROUP)",
 			shell.CommandOn("policy detach", subject, "--user", "USER"))
+	case iam.RemedyNameWrittenFor:
+		copied := backend.Unversioned(backend.Product(subject)).UsualSource()
+		return fmt.Sprintf("To keep it, name the server that was copied, as in --written-for %s. "+
+			"If you mean to drop it, pass --written-for %s.", copied, subject)
 	case iam.RemedyListKeys:
 		if subject != "" {
 			return "That is a user. See its keys with: rcadm service-account list --user " + shell.Quote(subject)

@@ -37,14 +37,9 @@ this policy alone; sync compares whole identities.`,
 			return translatePolicy(command.Context(), env, options)
 		},
 	}
-	serverFlag := func(target **backend.Server, name, usage string) {
-		command.Flags().Var(kit.ParsedFlag{Kind: "server", Parse: func(text string) (err error) {
-			*target, err = backend.Parse(text)
-			return err
-		}}, name, usage+": "+kit.ServerNames)
-	}
-	serverFlag(&options.from, "from", "the `SERVER` that the policy was written for")
-	serverFlag(&options.to, "to", "the `SERVER` to write it for")
+	flags := command.Flags()
+	kit.ServerFlag(flags, &options.from, "from", "the `SERVER` that the policy was written for: "+kit.ServerNames)
+	kit.ServerFlag(flags, &options.to, "to", "the `SERVER` to write it for")
 	kit.Require(command, "from", "to")
 	return command
 }
@@ -73,19 +68,8 @@ func showTranslation(out *ui.Printer, result translate.Translation, to *backend.
 	for _, rewrite := range result.Rewrites {
 		out.Note("%s", rewrite)
 	}
-	for _, row := range access.Rows(result.Gains) {
-		out.Warn("On %s it gains %s.", to.Title(), row)
-	}
-	for _, row := range access.Rows(result.Losses) {
-		out.Warn("On %s it loses %s.", to.Title(), row)
-	}
-	for _, key := range result.Spoofable {
-		out.Warn("On %s a caller can spoof %s, and so pass the test of it.", to.Title(), key)
-	}
-	switch {
-	case result.Doubt != "":
-		out.Warn("It may allow more or less on %s: %s.", to.Title(), result.Doubt)
-	case result.Relation == access.Equal && len(result.Spoofable) == 0:
+	kit.WarnOfDifferences(out, result, to.Title())
+	if result.Doubt == "" && result.Relation == access.Equal && len(result.Spoofable) == 0 {
 		out.Note("It allows the same on %s.", to.Title())
 	}
 }

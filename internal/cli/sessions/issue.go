@@ -73,8 +73,8 @@ func getSession(ctx context.Context, env *kit.Env, options sessionOptions) error
 	if wanted.policy, err = options.policy.Document(ctx, env.Input, admin); err != nil {
 		return err
 	}
-	if len(options.policy.Grants) > 0 {
-		// They have found out which server this is, so the request for the session need not.
+	if options.policy.SuitsServer() {
+		// That has found out which server this is, so the request for the session need not.
 		if wanted.server.Dialect, err = admin.Product(ctx); err != nil {
 			return err
 		}

@@ -155,8 +155,8 @@ func (h holderIndex) affectedBy(id entry, bucketsReachSigned bool) []access.Iden
 	return identities
 }
 
-// hasGuard reports whether a policy has a guard, of one of some actions if any are given.
-func hasGuard(document *policy.Document, actions ...string) bool {
+// HasGuard reports whether a policy has a Deny that a translation added, of one of some actions if any are given.
+func HasGuard(document *policy.Document, actions ...string) bool {
 	return document != nil && slices.ContainsFunc(document.Statements, func(s policy.Statement) bool {
 		return s.Sid == guardSid && (len(actions) == 0 || slices.Equal(s.Actions, actions))
 	})

@@ -65,7 +65,7 @@ func (m *move) spareCompanions() {
 		names := slices.Clone(own)
 		for i, name := range own {
 			companions := iam.Without(held, []string{name})
-			if len(companions) > 0 && hasGuard(m.state.Policies[name]) {
+			if len(companions) > 0 && HasGuard(m.state.Policies[name]) {
 				names[i] = copyBeside(name, companions)
 			}
 		}

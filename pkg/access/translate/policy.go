@@ -40,6 +40,15 @@ func Policy(source *policy.Document, from, to *backend.Server, now time.Time) (T
 	return route.unlessRefused(source, best, best.Document.Faults(to))
 }
 
+// Narrowing is Policy for the policy of a key or session.
+func Narrowing(source *policy.Document, from, to *backend.Server, now time.Time) (Translation, error) {
+	route, engine := newRoute(from, to, false), access.NewEngine(now)
+	best := nearest(route.draftsOrUndone(source, forKey), func(translated *policy.Document) access.Comparison {
+		return engine.Compare(access.NarrowingSet(from, "", source), access.NarrowingSet(to, "", translated))
+	})
+	return route.unlessRefused(source, best, best.Document.Faults(to))
+}
+
 func (r *route) bucketPolicy(source *policy.Document, engine *access.Engine) (Translation, error) {
 	buckets := access.BucketsNamedIn(source)
 	if len(buckets) != 1 {

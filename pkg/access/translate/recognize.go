@@ -28,11 +28,14 @@ func NewRecognizer(server *backend.Server) *Recognizer {
 	for _, product := range backend.ForUnknownProduct() {
 		releases := backend.Releases(product.Product)
 		slices.Reverse(releases)
-		newestAndOldest := slices.Compact([]*backend.Server{releases[0], releases[len(releases)-1]})
 		recognizer.origins = append(recognizer.origins, releases...)
-		recognizer.stops = append(recognizer.stops, newestAndOldest...)
+		recognizer.stops = append(recognizer.stops, firstAndLast(releases)...)
 	}
 	return recognizer
+}
+
+func firstAndLast(releases []*backend.Server) []*backend.Server {
+	return slices.Compact([]*backend.Server{releases[0], releases[len(releases)-1]})
 }
 
 // heldPolicy is a policy as one server has it.

@@ -45,7 +45,7 @@ func Uncompared(a, b *access.Snapshot) []string {
 func setsLegalHolds(snapshot *access.Snapshot) bool {
 	checker := &rewriter{route: newRoute(snapshot.Server.CheckingLegalHold(), snapshot.Server, true)}
 	return slices.ContainsFunc(documentsIn(snapshot), func(document *policy.Document) bool {
-		return !hasGuard(document, putObject) && len(checker.guards(document.Statements, nil)) > 0
+		return !HasGuard(document, putObject) && len(checker.guards(document.Statements, nil)) > 0
 	})
 }
 

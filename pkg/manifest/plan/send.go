@@ -58,7 +58,7 @@ func (r *run) sendStep(ctx context.Context, do step) (err error) {
 		if r.current.Policies[do.name] == nil {
 			return writer.PutNewPolicy(ctx, do.name, document)
 		}
-		_, err = admin.PutPolicy(ctx, do.name, document)
+		err = writer.ReplacePolicy(ctx, do.name, document)
 	case opRemovePolicy:
 		err = admin.RemovePolicy(ctx, do.name)
 

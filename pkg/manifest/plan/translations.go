@@ -64,6 +64,8 @@ func (r *resolver) documentOver(
 	case r.current.translatesGrants(kind, stored, stated.Grants):
 		return stored
 	case len(stated.Grants) > 0 || r.manifest.WrittenFor != nil:
+	case r.current.recognizer().WidensByUndoing(kind, "", stored, stated.Document, r.current.readAt):
+		r.undone.add(string(kind)+" "+title, true)
 	case r.current.recognizer().IsTranslation(kind, "", stored, asStated):
 		r.undone.add(string(kind)+" "+title, r.widens(stored, stated.Document))
 	}
@@ -83,6 +85,9 @@ func (r *resolver) bucketPolicyOver(
 	switch {
 	case stored.Policy.Empty() || wanted.Empty() || sameDocument(stored.Policy, wanted, server):
 	case r.isWrittenForServer() || !onlyGrants && r.manifest.WrittenFor != nil:
+	case !onlyGrants &&
+		r.current.recognizer().WidensByUndoing(translate.KindBucket, stored.Name, stored.Policy, wanted, r.current.readAt):
+		r.undone.add("bucket "+stored.Name, true)
 	case !r.current.recognizer().IsTranslation(translate.KindBucket, stored.Name, stored.Policy, original):
 	case onlyGrants:
 		return stored.Policy
