@@ -68,3 +68,8 @@ func (s Snapshot) KeysThatOutlive(
 	}
 	return keys
 }
+
+// DescribeRemainingSessions says what is left of a provider that is stopped while its users' rights remain.
+func DescribeRemainingSessions(provider string) string {
+	return "the sessions of the users of the provider " + provider + " work until they expire, and can make keys"
+}

@@ -86,29 +86,32 @@ func withdrawTrust(
 	if err != nil {
 		return result, err
 	}
+	at := slices.IndexFunc(providers, func(provider client.Provider) bool { return provider.Name == name })
+	if at < 0 || !server.Federation.KeepsClaimedRights {
+		_, err := change()
+		return result, err
+	}
+	// The keys are read first, since MinIO lists those of OpenID users only while it has a provider.
+	state, listing := admin.State(ctx, client.StateOptions{})
+	if listing != nil && !errors.Is(listing, iam.AccessDenied) {
+		return result, fmt.Errorf("the provider %s is unchanged, since its users' keys cannot be listed: %w", name, listing)
+	}
 	if changed, err := change(); err != nil || !changed {
 		return result, err
 	}
-	at := slices.IndexFunc(providers, func(provider client.Provider) bool { return provider.Name == name })
-	if at < 0 || !server.Federation.KeepsClaimedRights {
-		return result, nil
-	}
 	result.RightsRemain = providers[at].LeavesRightsOn(server)
-
-	// A second run would find nothing to change, so this one goes on even if it is interrupted.
-	ctx = context.WithoutCancel(ctx)
-	state, err := admin.State(ctx, client.StateOptions{})
 	switch {
 	case !result.RightsRemain && !state.Exported:
 		return result, nil // Nothing else shows a key from the time when a role's provider read claims.
-	case errors.Is(err, iam.AccessDenied):
-		result.Unseen = err.Error()
+	case listing != nil:
+		result.Unseen = listing.Error()
 		return result, nil
-	case err != nil:
-		return result, fmt.Errorf("the provider %s is stopped, but its users' keys cannot be listed: %w", name, err)
 	case !state.HasEveryKey:
 		result.Unseen = "only the server's export shows them all"
 	}
+
+	// A second run would find nothing to change, so this one goes on even if it is interrupted.
+	ctx = context.WithoutCancel(ctx)
 	keys := state.KeysThatOutlive(server, providers[at], providers, now)
 	result.RightsRemain = result.RightsRemain || len(keys.Own) > 0
 	for _, outcome := range DisableKeys(ctx, admin, keys.Own, now) {

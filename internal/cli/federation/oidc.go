@@ -88,7 +88,7 @@ func setProvider(ctx context.Context, env *kit.Env, admin *client.Client, option
 	}
 	result, err := inventory.SetProvider(ctx, admin, provider, options.setting, env.Now())
 	if result.ProviderCredentials != nil {
-		reportCredentials(env.UI, *result.ProviderCredentials)
+		reportCredentials(env.UI, result.Name, *result.ProviderCredentials)
 	}
 	if err != nil {
 		return err
@@ -182,7 +182,7 @@ func oidcRemoveCommand(env *kit.Env) *cobra.Command {
 func removeProvider(ctx context.Context, env *kit.Env, admin *client.Client, options oidcRemoveOptions) error {
 	result, err := inventory.RemoveProvider(ctx, admin, options.name, options.setting, env.Now())
 	out, change := env.UI, result.SettingChange
-	reportCredentials(out, result.ProviderCredentials)
+	reportCredentials(out, result.Name, result.ProviderCredentials)
 	if err != nil && (!options.ifExists || !errors.Is(err, iam.NotFound)) {
 		return err
 	}
@@ -196,13 +196,13 @@ func removeProvider(ctx context.Context, env *kit.Env, admin *client.Client, opt
 	})
 }
 
-func reportCredentials(out *ui.Printer, result inventory.ProviderCredentials) {
+func reportCredentials(out *ui.Printer, provider string, result inventory.ProviderCredentials) {
 	if len(result.DisabledKeys) > 0 {
 		out.Note("Disabled the keys of its users, which would have gone on working: %s",
 			strings.Join(result.DisabledKeys, ", "))
 	}
 	if result.RightsRemain {
-		out.Warn("the sessions of this provider's users work until they expire, and can make keys")
+		out.Warn("%s", client.DescribeRemainingSessions(provider))
 		warnOfRemainingKeys(out, "OpenID", result.RemainingKeys)
 	}
 	if result.Unseen != "" {

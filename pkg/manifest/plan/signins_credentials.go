@@ -28,7 +28,7 @@ func (p *plan) disableKeysThatOutlive(stopped client.Provider) {
 		return
 	}
 	provider := stopped.Name
-	p.notes.addf("the sessions of the users of the provider %s work until they expire, and can make keys", provider)
+	p.notes.addf("%s", client.DescribeRemainingSessions(provider))
 	for _, accessKey := range keys.Own {
 		key := p.desired.ServiceAccounts[accessKey]
 		key.Status = iam.Disabled
