@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -20,7 +21,9 @@ type kubernetesFile struct {
 	// document is the Secret with the comments around it.
 	document *yaml.Node
 	secret   kubernetesObject
-	ending   string
+	// objects are all that the file has, the Secret too.
+	objects []kubernetesObject
+	ending  string
 }
 
 type kubernetesObject struct {
@@ -62,7 +65,7 @@ func parseKubernetesFile(target Target, text string) (entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	file := kubernetesFile{target: target, ending: lineEnding(text), document: &yaml.Node{}}
+	file := kubernetesFile{target: target, ending: lineEnding(text), document: &yaml.Node{}, objects: objects}
 	if found >= 0 {
 		file.before, file.after = strings.Join(parts[:found], ""), strings.Join(parts[found+1:], "")
 		file.document, file.secret = &documents[found], objects[found]
@@ -150,6 +153,13 @@ func findSecret(target Target, objects []kubernetesObject) (int, error) {
 		}
 	}
 	return -1, nil
+}
+
+func (f kubernetesFile) hasValue(value string) bool {
+	return slices.ContainsFunc(f.objects, func(object kubernetesObject) bool {
+		keys := slices.AppendSeq(slices.Collect(maps.Keys(object.Data)), maps.Keys(object.StringData))
+		return slices.ContainsFunc(keys, func(key string) bool { return object.value(key) == value })
+	})
 }
 
 func (f kubernetesFile) held() Credentials {

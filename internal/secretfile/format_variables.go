@@ -148,6 +148,10 @@ func (f variableFile) value(name string) string {
 	return ""
 }
 
+func (f variableFile) hasValue(value string) bool {
+	return slices.ContainsFunc(f.statements, func(next statement) bool { return unquote(next.word) == value })
+}
+
 func (f variableFile) held() Credentials { return f.target.heldAmong(f.value) }
 
 func (f variableFile) with(credentials Credentials) (string, error) {

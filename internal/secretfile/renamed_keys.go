@@ -3,7 +3,6 @@ package secretfile
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -99,14 +98,21 @@ func (t Target) needs(variable string, credentials Credentials) bool {
 	}[variable] != ""
 }
 
-// HoldsRenamed reports whether the file has an access key as the value of a variable, although the target renames none
-// and so finds no credentials. A successor would then stand beside the variables that the application reads.
+// entryWithVariables is an entry whose file names its values.
+type entryWithVariables interface {
+	// hasValue reports whether any variable in the file has this value.
+	hasValue(value string) bool
+}
+
+// HoldsRenamed reports whether the file has an access key, but not with its secret under the usual names, although
+// the target renames none. A successor would then stand beside the variables that the application reads.
 func (t Target) HoldsRenamed(accessKey string) bool {
-	held, err := t.Read()
-	if err != nil || held.AccessKey != "" || !t.hasVariables() || len(t.Keys) > 0 {
+	file, _ := readText(t.Path) // A file that cannot be read has no entry.
+	place, err := t.parse(file.text)
+	variables, hasVariables := place.(entryWithVariables)
+	if err != nil || !hasVariables || len(t.Keys) > 0 {
 		return false
 	}
-	file, _ := readText(t.Path) // It has just been read.
-	spellings := regexp.QuoteMeta(accessKey) + "|" + regexp.QuoteMeta(inBase64(accessKey))
-	return regexp.MustCompile(`(?m)^[^#\n]+[=:]\s*["']?(` + spellings + `)["']?\s*(#.*)?$`).MatchString(file.text)
+	held := place.held()
+	return held.AccessKey == "" && variables.hasValue(accessKey) || held.AccessKey == accessKey && held.SecretKey == ""
 }

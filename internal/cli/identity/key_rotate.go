@@ -86,7 +86,7 @@ func rotateKey(ctx context.Context, env *kit.Env, admin *client.Client, options 
 			return err
 		}
 		if to.Target().HoldsRenamed(options.oldKey) {
-			return iam.Errorf(iam.InvalidInput, "%s holds %s under a variable of another name",
+			return iam.Errorf(iam.InvalidInput, "%s holds %s or its secret under a variable of another name",
 				to.Target().Path, options.oldKey).WithHint("Repeat the --out-key flags with which it was written.")
 		}
 		rotation.OldSecret = kit.SecretIf(saved.Held.AccessKey == options.oldKey, saved.Held.SecretKey)
