@@ -92,6 +92,9 @@ func (c *Client) AddUser(ctx context.Context, wanted NewUser) (AddedUser, error)
 		}
 		return AddedUser{}, err
 	}
+	// Looking for leftover groups and for leftover policies takes the same read of the user.
+	ctx, end := c.BeginReads(ctx)
+	defer end()
 	var leftoversErr error
 	var clearing sync.WaitGroup
 	if !exists {
