@@ -183,9 +183,7 @@ func (p *plan) detachUnwanted(wanted entrySet, caller iam.User) {
 
 func (p *plan) givesAdminRights(group string) bool {
 	current := &access.Snapshot{Server: p.current.server, State: p.current.State}
-	summary := access.NewEngine(p.current.readAt).Summarize(current.GroupSet(group))
-	administers := func(right access.Right) bool { return right.Verb == access.Administer }
-	return summary.Doubt != "" || slices.ContainsFunc(summary.Rights, administers)
+	return p.administers(current.GroupSet(group))
 }
 
 // addLDAP records the change to what a directory's user or group holds, if there is one.

@@ -128,7 +128,9 @@ func (c *copier) leaveOutDeparted(ctx context.Context) error {
 		return group.LDAP && len(iam.Without(group.Policies, c.current.Groups[group.Name].Policies)) > 0
 	})
 	lookup, err := c.current.admin.LookUpLDAPHolders(ctx, sortedNames(gains), groups)
+	notFound := lookup.Unchecked
 	for _, departed := range lookup.Missing {
+		notFound = append(notFound, departed.User+departed.Group)
 		if departed.Group != "" {
 			c.leaveOut(entryID{KindGroup, departed.Group}, "the target's directory has no such group")
 		}
@@ -136,5 +138,6 @@ func (c *copier) leaveOutDeparted(ctx context.Context) error {
 			c.leaveOut(id, "the person has left the target's directory")
 		}
 	}
+	c.inDirectory = iam.Without(append(sortedNames(gains), groups...), notFound)
 	return err
 }

@@ -30,7 +30,8 @@ func (p *plan) lookUpHolders(ctx context.Context) error {
 			groups = append(groups, planned.name)
 		}
 	}
-	lookup, err := p.current.admin.LookUpLDAPHolders(ctx, iam.NameSet(users), iam.NameSet(groups))
+	users, groups = iam.Without(users, p.inDirectory), iam.Without(groups, p.inDirectory)
+	lookup, err := p.current.admin.LookUpLDAPHolders(ctx, users, groups)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rcadm/rcadm/internal/phrase"
+	"github.com/rcadm/rcadm/pkg/access"
 	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
 )
@@ -31,6 +32,8 @@ type plan struct {
 	directoryScope directoryScope
 	// departed lists the users and groups that would need the hold, and that the directory no longer has.
 	departed []string
+	// inDirectory lists those that a copy has already found there.
+	inDirectory []string
 	// access becomes Report.Access.
 	access []AccessChange
 
@@ -110,6 +113,10 @@ func (p *plan) checkInterruptions(ctx context.Context) error {
 		return iam.Errorf(iam.Conflict, "this would disable %s, which is making the changes", caller.AccessKey).
 			WithHint("Run it as root or as another administrator.")
 	}
+	if len(p.changes) > 1 && p.demotesCaller() {
+		return iam.Errorf(iam.Conflict, "this would take all admin rights from %s before the run is done", caller.User).
+			WithHint("Run it as root or as another administrator, or make that change alone.")
+	}
 	suspended := p.schedule(false).suspended
 	if slices.Contains(suspended, caller.User) {
 		return iam.Errorf(iam.Conflict,
@@ -128,4 +135,20 @@ func (p *plan) disablesCaller() bool {
 	key := p.desired.ServiceAccounts[p.current.caller.AccessKey]
 	isDisabled := func(group string) bool { return p.desired.Groups[group].Status == iam.Disabled }
 	return user.Status == iam.Disabled || key.Status == iam.Disabled || slices.ContainsFunc(user.Groups, isDisabled)
+}
+
+func (p *plan) demotesCaller() bool {
+	user, isUser := p.current.Users[p.current.caller.User]
+	administersIn := func(state *iam.State) bool {
+		view := &access.Snapshot{Server: p.current.server, State: state}
+		return p.administers(view.SetOf(access.Subject{Credential: user.Credential()}))
+	}
+	return isUser && !administersIn(p.desired) && administersIn(p.current.State)
+}
+
+// administers reports whether a set may hold an admin call.
+func (p *plan) administers(set access.Set) bool {
+	summary := access.NewEngine(p.current.readAt).Summarize(set)
+	isAdmin := func(right access.Right) bool { return right.Verb == access.Administer }
+	return summary.Doubt != "" || slices.ContainsFunc(summary.Rights, isAdmin)
 }
