@@ -77,7 +77,7 @@ func (c *Client) DetachPolicies(ctx context.Context, holder Holder, names ...str
 		isUnwanted := func(name string) bool { return slices.Contains(notHeld, name) }
 		err = c.checkNoOtherDNKeeps(ctx, holder.User, result.User, isUnwanted)
 	}
-	return result, cmp.Or(err, result.checkHoldsNoCopyOf(notHeld))
+	return result, cmp.Or(err, result.checkHoldsNoCopyOf(names))
 }
 
 // checkHoldsNoCopyOf is for a script that was written before a move between servers, and would revoke nothing.

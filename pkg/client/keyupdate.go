@@ -163,7 +163,8 @@ func (c *Client) SendKeyUpdate(
 		if server.Keys.OnlyOwnerMayEdit && errors.Is(err, iam.AccessDenied) {
 			err = iam.AsError(err).
 				WithHint("RustFS lets only root and %s, with admin:UpdateServiceAccount, edit this key; "+
-					"1.0.0-beta.8 not even root.", current.ParentUser)
+					"1.0.0-beta.8 not even root. Another administrator can remove it: %s",
+					current.ParentUser, shell.CommandOn("service-account remove", accessKey))
 		}
 		return SentKeyUpdate{}, err
 	}

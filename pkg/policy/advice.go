@@ -26,6 +26,22 @@ func (c serverCheck) advise() {
 	}
 }
 
+// WeakDenies returns lint's findings about the Denies that stop less on a server than they seem to.
+// Whoever saves a policy should see these, since nothing else shows that access is wider than was meant.
+func (d *Document) WeakDenies(server *backend.Server) []Finding {
+	if d == nil {
+		return nil
+	}
+	var r report
+	for i := range d.Statements {
+		if check := (serverCheck{&r, server, d, place{statement: i + 1}, &d.Statements[i]}); check.Effect == Deny {
+			check.adviseResourceKinds()
+			check.adviseVersions()
+		}
+	}
+	return r.findings
+}
+
 func (c serverCheck) adviseVersions() {
 	for _, call := range versionedCalls() {
 		if c.document.denyMissesVersions(c.server, c.Statement, call.action) {

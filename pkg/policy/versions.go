@@ -31,18 +31,6 @@ func (s *Statement) listsS3Action(action string) bool {
 	return listsAction(s.Actions, action, false)
 }
 
-// DeniedWithoutVersions returns the actions whose Deny a caller can get around on a server by naming a version.
-func (d *Document) DeniedWithoutVersions(server *backend.Server) []string {
-	var actions []string
-	for _, call := range versionedCalls() {
-		misses := func(s Statement) bool { return s.Effect == Deny && d.denyMissesVersions(server, &s, call.action) }
-		if slices.ContainsFunc(d.Statements, misses) {
-			actions = append(actions, call.action)
-		}
-	}
-	return actions
-}
-
 // denyMissesVersions reports whether a caller can get around a Deny of the action by naming a version.
 // Another statement may close that gap, by denying the versions of the same resources at least as widely.
 func (d *Document) denyMissesVersions(server *backend.Server, deny *Statement, action string) bool {

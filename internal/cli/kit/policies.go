@@ -107,9 +107,8 @@ func (o PolicyOptions) WarnOfMisreading(
 	if o.SuitsServer() {
 		return
 	}
-	for _, action := range document.DeniedWithoutVersions(server) {
-		out.Warn("On %s, the Deny of %s does not stop a request that names a version. "+
-			"Deny %sVersion too, or pass --written-for %s.", server.Title(), action, action, server.UsualSource())
+	for _, finding := range document.WeakDenies(server) {
+		out.Warn("a Deny stops less than it seems to: %s", finding)
 	}
 }
 

@@ -93,7 +93,7 @@ func (r *resolver) resolveBuckets() {
 		wanted.Policy = r.bucketPolicyOver(entry, current, wanted.Policy)
 		from := origin{at: entry.At}
 		if entry.Policy != nil && !sameDocument(current.Policy, wanted.Policy, r.current.server) {
-			from.policyMistakes = entry.Policy.Mistakes
+			from.policyMistakes, from.hasDocument = entry.Policy.Mistakes, entry.Policy.Document != nil
 		}
 		r.origins[entryID{KindBucket, name}] = from
 		r.desired.Buckets[name] = wanted

@@ -118,6 +118,10 @@ func TestDetachingAPolicyByItsNameBeforeAMoveDoesNotPassForDone(t *testing.T) {
 	if _, err := to.DetachPolicies(t.Context(), amy, "readwrite"); !errors.Is(err, iam.Conflict) {
 		t.Errorf("with the policies %v, the detach gives %v", must(to.User(t.Context(), "amy"))(t).Policies, err)
 	}
+	must(to.AttachPolicies(t.Context(), amy, "readwrite"))(t)
+	if _, err := to.DetachPolicies(t.Context(), amy, "readwrite"); !errors.Is(err, iam.Conflict) {
+		t.Errorf("after the old script has attached it again, the detach gives %v", err)
+	}
 	must(to.DetachPolicies(t.Context(), amy, "readwrite", "readwrite-copied"))(t)
 }
 

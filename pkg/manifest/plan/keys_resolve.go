@@ -302,6 +302,7 @@ func (r *resolver) updateKey(entry keyEntry, existing iam.ServiceAccount, isCurr
 		r.faults.Addf(entry.At,
 			"%s: %s cannot remove a key's expiry or name; leave that out, or remove the key %s to have it made again",
 			entry.title(), r.current.server.Title(), key.AccessKey)
+		key = existing // Otherwise it would also be checked as a new key, which has no secret.
 	}
 	r.wantKey(entry, key)
 	return key
@@ -321,7 +322,7 @@ func (e keyEntry) expirationOf(existing iam.ServiceAccount, isCurrent bool, now 
 func (r *resolver) wantKey(entry keyEntry, key iam.ServiceAccount) {
 	from := origin{at: entry.At}
 	if entry.Policy != nil {
-		from.policyMistakes = entry.Policy.Mistakes
+		from.policyMistakes, from.hasDocument = entry.Policy.Mistakes, len(entry.Policy.Grants) == 0
 	}
 	r.origins[entryID{KindKey, key.AccessKey}] = from
 	r.desired.ServiceAccounts[key.AccessKey] = key

@@ -12,7 +12,7 @@ import (
 
 func (r *resolver) resolvePolicies() {
 	for name, entry := range r.manifest.Policies {
-		r.origins[entryID{KindPolicy, name}] = origin{at: entry.At, policyMistakes: entry.Mistakes}
+		r.origins[entryID{KindPolicy, name}] = origin{at: entry.At, policyMistakes: entry.Mistakes, hasDocument: len(entry.Grants) == 0}
 		r.desired.Policies[name] = r.documentOver(translate.KindPolicy, name, entry, r.current.Policies[name])
 	}
 }

@@ -64,6 +64,8 @@ type origin struct {
 	at manifest.Position
 	// policyMistakes are those of the entry's policy. They are faults only if the entry has to be written.
 	policyMistakes manifest.Faults
+	// hasDocument is true if the entry spells that policy out, and does not give it as grants.
+	hasDocument bool
 }
 
 // planManifest reads the server and returns what would bring it in line with the manifest. It sends no write.
@@ -230,6 +232,7 @@ func (r *resolver) resolve() {
 	r.listChanges()
 	r.validateChanges()
 	r.noteBucketChanges()
+	r.noteWeakDenies()
 	r.hideGeneratedAccessKeys()
 	r.listRetirements()
 	r.listFiles()
