@@ -118,10 +118,14 @@ func (c *Client) AddGroup(
 	if err := iam.NamesOn(server).CheckGroup(name); err != nil {
 		return iam.Group{}, false, err
 	}
-	if err := c.join(ctx, name, members); err != nil {
+	stored, err := c.join(ctx, name, members)
+	if err != nil {
 		return iam.Group{}, false, err
 	}
-	if err := c.dropLeftoverPolicies(ctx, Holder{Group: name}); err != nil {
+	if stored == nil || len(stored.Policies) > 0 {
+		err = c.dropLeftoverPolicies(ctx, Holder{Group: name})
+	}
+	if err != nil {
 		const fault = "the group %q was saved, but may have policies that were left under its name: %w"
 		return iam.Group{}, true, fmt.Errorf(fault, name, err)
 	}
@@ -141,7 +145,7 @@ func (c *Client) AddMembers(
 	if len(joining) == 0 {
 		return group, false, nil
 	}
-	if err := c.join(ctx, name, joining); err != nil {
+	if _, err := c.join(ctx, name, joining); err != nil {
 		return iam.Group{}, false, err
 	}
 	group.Members = iam.NameSet(group.Members, joining)

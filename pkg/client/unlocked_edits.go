@@ -77,10 +77,14 @@ func (c *Client) editGroup(ctx context.Context, name string, edit func() error, 
 }
 
 // join adds users to a group, which it creates if need be.
-func (c *Client) join(ctx context.Context, name string, users []string) error {
-	return c.editGroup(ctx, name,
-		func() error { return c.updateMembers(ctx, name, users, false) },
-		func(stored iam.Group) bool { return len(iam.Without(users, stored.Members)) == 0 })
+// It returns the group if that had to be read back, and otherwise nil.
+func (c *Client) join(ctx context.Context, name string, users []string) (readBack *iam.Group, _ error) {
+	hasUsers := func(stored iam.Group) bool {
+		readBack = &stored
+		return len(iam.Without(users, stored.Members)) == 0
+	}
+	err := c.editGroup(ctx, name, func() error { return c.updateMembers(ctx, name, users, false) }, hasUsers)
+	return readBack, err
 }
 
 // leave takes at least one user out of a group.

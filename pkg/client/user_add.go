@@ -210,7 +210,7 @@ func (c *Client) checkDisplacesNoSession(ctx context.Context, name string) error
 func (c *Client) attachAndJoin(ctx context.Context, added *AddedUser, wanted NewUser) error {
 	// Groups go first: one may hold a Deny that the policies rely on.
 	for _, group := range iam.Without(iam.NameSet(wanted.Groups), added.Groups) {
-		if err := c.join(ctx, group, []string{added.Name}); err != nil {
+		if _, err := c.join(ctx, group, []string{added.Name}); err != nil {
 			return err
 		}
 		added.Groups = iam.NameSet(added.Groups, []string{group})

@@ -105,7 +105,7 @@ func changes() []command {
 		{"user add dave throwaway-secret --policy ledger", everywhere(3)},
 		{"user disable dave", everywhere(2)},
 		{"user enable dave", everywhere(2)},
-		{"group add crew carol", counts{2, 3, 4}}, // As is a new group, for the same reason.
+		{"group add crew carol", counts{2, 3, 3}}, // As is a new group, for the same reason.
 		// On RustFS an edit of a group is read back, since a parallel one can undo it.
 		{"group add-members crew dave", counts{2, 2, 3}},
 		{"group remove-members crew dave carol", counts{2, 2, 3}},

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/rcadm/rcadm/pkg/access"
+	"github.com/rcadm/rcadm/pkg/grant"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
 )
@@ -29,7 +30,7 @@ func (r *Recognizer) draftsThatKeep(kind Kind, name string, stored, stated *poli
 	if stated.Empty() || hasPinMark(stated) || HasGuard(stated) {
 		return nil
 	}
-	dropped := droppedLimits(stored, stated)
+	dropped := droppedLimits(r.withoutGrants(kind, stored), stated)
 	if len(dropped) == 0 {
 		return nil
 	}
@@ -49,6 +50,23 @@ func (r *Recognizer) draftsThatKeep(kind Kind, name string, stored, stated *poli
 		}
 	}
 	return keeping
+}
+
+// withoutGrants leaves out what grants wrote, whose limits resemble those of a translation.
+func (r *Recognizer) withoutGrants(kind Kind, stored *policy.Document) *policy.Document {
+	write := grant.Writer(grant.Policy)
+	switch kind {
+	case KindBucket:
+		_, rest := grant.Anonymous(stored)
+		return rest
+	case KindKey:
+		write = grant.Narrowing
+	case KindPolicy:
+	}
+	if _, isGrants := write.Recognize(r.server, stored); isGrants {
+		return nil
+	}
+	return stored
 }
 
 func droppedLimits(stored, stated *policy.Document) map[limit]bool {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rcadm/rcadm/internal/testkit/must"
 	"github.com/rcadm/rcadm/pkg/backend"
+	"github.com/rcadm/rcadm/pkg/grant"
 	"github.com/rcadm/rcadm/pkg/policy"
 )
 
@@ -54,6 +55,25 @@ func TestEditingWhatNoCopyWroteUndoesNothing(t *testing.T) {
 	for _, server := range backend.ForUnknownProduct() {
 		if NewRecognizer(server).WidensByUndoing(KindPolicy, "", stored, stated, time.Time{}) {
 			t.Errorf("on %s, an everyday edit passes for the undoing of a translation", server)
+		}
+	}
+}
+
+func TestAFileMayReplaceGrants(t *testing.T) {
+	grants := []grant.Grant{must.Get(grant.Parse("rw:books"))(t)}
+	read := `{"Effect": "Allow", "Action": ["s3:GetObject", "s3:DeleteObject"], "Resource": "arn:aws:s3:::books/*"}`
+	public := documentWith(t, read)
+	public.Statements[0].Principals = []string{policy.Everybody}
+	for _, product := range backend.Products() {
+		server := backend.Unversioned(product)
+		for kind, pair := range map[Kind][2]*policy.Document{
+			KindPolicy: {grant.Policy(server, grants), documentWith(t, read)},
+			KindKey:    {grant.Narrowing(server, grants), documentWith(t, read)},
+			KindBucket: {must.Get(grant.WithAnonymous(server, nil, grants))(t), public},
+		} {
+			if NewRecognizer(server).WidensByUndoing(kind, "books", pair[0], pair[1], time.Time{}) {
+				t.Errorf("on %s, the grants of a %s pass for a translation", server, kind)
+			}
 		}
 	}
 }
