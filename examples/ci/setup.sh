@@ -34,6 +34,13 @@ gitlab)
   ;;
 esac
 
+if earlier=$(rcadm policy info "$system-apply" 2>/dev/null); then
+  case $earlier in *"\"$main\""*) ;; *)
+    echo "$system-apply serves another repository, which this would lock out; add $main to it by hand" >&2
+    exit 6
+  esac
+fi
+
 # On MinIO a request header can stand in for the subject in a condition. This holds only for the token's own.
 # shellcheck disable=SC2016 # The server fills in the variable.
 pin=', "ForAllValues:StringEquals": {"jwt:sub": "${jwt:sub}"}'

@@ -288,7 +288,10 @@ func TestTheExampleWorkflowsRun(t *testing.T) {
 		t.Run(system.name, func(t *testing.T) {
 			service := startTokenService(t)
 			root, endpoint := rootJob(t)
-			root.run(t, 0, system.setupScript(t, service))
+			setup := system.setupScript(t, service)
+			root.run(t, 0, setup)
+			root.run(t, 0, setup)
+			root.run(t, 6, strings.Replace(setup, "acme/storage", "acme/site", 1))
 			pipeline{ciSystem: system, service: service, endpoint: endpoint}.exercise(t, root)
 		})
 	}
