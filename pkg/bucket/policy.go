@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/rcadm/rcadm/internal/parallel"
+	"github.com/rcadm/rcadm/pkg/access/translate"
 	"github.com/rcadm/rcadm/pkg/backend"
 	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/policy"
@@ -18,17 +20,27 @@ type SavedPolicy struct {
 	Changed   bool     `json:"changed"`
 	// Caveats name what the policy seems to say and the server will not enforce.
 	Caveats []string `json:"caveats"`
+	// Translation is the zero value unless the policy was written for another kind of server.
+	Translation translate.Translation `json:"-"`
 }
 
-// SetPolicy is the client's SetBucketPolicy or SetBucketPolicyAsWritten, and also says what the policy does there.
+// SetPolicy is the client's SetBucketPolicy, and also says what the policy does on this server. Unless writtenFor is
+// nil, it translates the document from that kind of server.
 func SetPolicy(
-	ctx context.Context, admin *client.Client, name string, document *policy.Document, asWritten bool,
-) (SavedPolicy, error) {
+	ctx context.Context, admin *client.Client, name string, document *policy.Document, writtenFor *backend.Server,
+) (saved SavedPolicy, err error) {
 	set := admin.SetBucketPolicy
-	if asWritten {
-		set = admin.SetBucketPolicyAsWritten
+	if writtenFor != nil {
+		if saved.Translation, err = admin.TranslatePolicy(ctx, translate.KindBucket, document, writtenFor); err != nil {
+			return SavedPolicy{}, err
+		}
+		set, document = admin.SetBucketPolicyAsWritten, saved.Translation.Document
 	}
-	changed, err := set(ctx, name, document)
+	var carried []string
+	err = parallel.All(
+		func() (err error) { saved.Changed, err = set(ctx, name, document); return err },
+		func() (err error) { carried, err = carriedPolicies(ctx, admin, name); return err },
+	)
 	if err != nil {
 		return SavedPolicy{}, err
 	}
@@ -36,11 +48,24 @@ func SetPolicy(
 	if err != nil {
 		return SavedPolicy{}, err
 	}
-	return SavedPolicy{
-		Name: name, Policy: document.Canonical(), Changed: changed,
-		Anonymous: append([]string{}, Public(server, document)...),
-		Caveats:   append([]string{}, Unenforced(server, name, document)...),
-	}, nil
+	saved.Name, saved.Policy = name, document.Canonical()
+	saved.Anonymous = append([]string{}, Public(server, document)...)
+	saved.Caveats = append([]string{}, Unenforced(server, name, document)...)
+	if writtenFor != nil && !writtenFor.IsKindOf(server) {
+		return saved, checkNoneOutdated(name, carried, saved.Translation)
+	}
+	saved.Caveats = append(saved.Caveats, carriedCaveats(name, carried)...)
+	return saved, nil
+}
+
+// RemovePolicy is the client's RemoveBucketPolicy. Its caveats name what outlives the policy.
+func RemovePolicy(ctx context.Context, admin *client.Client, name string) (changed bool, caveats []string, _ error) {
+	var carried []string
+	err := parallel.All(
+		func() (err error) { changed, err = admin.RemoveBucketPolicy(ctx, name); return err },
+		func() (err error) { carried, err = carriedPolicies(ctx, admin, name); return err },
+	)
+	return changed, carriedCaveats(name, carried), err
 }
 
 // Unenforced says which statements of a bucket's policy look as if they bore on signed requests, and do not.

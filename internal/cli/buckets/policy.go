@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rcadm/rcadm/internal/cli/kit"
-	"github.com/rcadm/rcadm/pkg/access/translate"
+	"github.com/rcadm/rcadm/pkg/backend"
 	"github.com/rcadm/rcadm/pkg/bucket"
 	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
@@ -20,7 +20,7 @@ func policyCommand(env *kit.Env) *cobra.Command {
 }
 
 func policySetCommand(env *kit.Env) *cobra.Command {
-	options := kit.PolicyOptions{Kind: translate.KindBucket}
+	var writtenFor *backend.Server
 	command := &cobra.Command{
 		Use:   "set NAME FILE",
 		Short: "Replace a bucket's policy",
@@ -36,24 +36,26 @@ MinIO applies a bucket's policy only to unsigned requests. RustFS applies it to 
 			return env.Complete(bucketNames, nil)(cmd, args, typed)
 		},
 		RunE: env.WithClient(func(ctx context.Context, admin *client.Client, args []string) error {
-			options.Source = args[1]
-			return setPolicy(ctx, env, admin, args[0], options)
+			return setPolicy(ctx, env, admin, args[0], args[1], writtenFor)
 		}),
 	}
-	options.DeclareWrittenFor(command)
+	kit.WrittenForFlag(command.Flags(), &writtenFor)
 	return command
 }
 
-func setPolicy(ctx context.Context, env *kit.Env, admin *client.Client, name string, wanted kit.PolicyOptions) error {
-	document, err := wanted.Document(ctx, env.Input, admin)
+func setPolicy(
+	ctx context.Context, env *kit.Env, admin *client.Client, name, source string, writtenFor *backend.Server,
+) error {
+	document, err := env.Input.BucketPolicy(source)
 	if err != nil {
 		return err
 	}
-	saved, err := bucket.SetPolicy(ctx, admin, name, document, wanted.SuitsServer())
+	saved, err := bucket.SetPolicy(ctx, admin, name, document, writtenFor)
 	if err != nil {
 		return err
 	}
-	wanted.WarnOfMisreading(ctx, env.UI, admin, document)
+	kit.WarnOfDifferences(env.UI, saved.Translation, "this server")
+	kit.PolicyOptions{WrittenFor: writtenFor}.WarnOfMisreading(ctx, env.UI, admin, document)
 	err = env.UI.Print(ctx, saved, func() {
 		if saved.Changed {
 			env.UI.Done(true, "Saved the policy of the bucket %s.", name)
@@ -102,9 +104,12 @@ func policyRemoveCommand(env *kit.Env) *cobra.Command {
 		Args:              kit.Takes(1, 1),
 		ValidArgsFunction: env.Complete(bucketNames, nil),
 		RunE: env.WithClient(func(ctx context.Context, admin *client.Client, args []string) error {
-			changed, err := admin.RemoveBucketPolicy(ctx, args[0])
+			changed, caveats, err := bucket.RemovePolicy(ctx, admin, args[0])
 			if err != nil {
 				return err
+			}
+			for _, caveat := range caveats {
+				env.UI.Warn("%s", caveat)
 			}
 			return env.UI.Print(ctx, kit.Removal{Name: args[0], Changed: changed}, func() {
 				if changed {

@@ -9,7 +9,6 @@ import (
 	"github.com/rcadm/rcadm/internal/cli/kit"
 	"github.com/rcadm/rcadm/internal/cli/questions"
 	"github.com/rcadm/rcadm/internal/cli/ui"
-	"github.com/rcadm/rcadm/pkg/access/translate"
 	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
@@ -30,7 +29,7 @@ func PolicyCommand(env *kit.Env) *cobra.Command {
 }
 
 func policyCreateCommand(env *kit.Env) *cobra.Command {
-	options := kit.PolicyOptions{Kind: translate.KindPolicy}
+	var options kit.PolicyOptions
 	command := &cobra.Command{
 		Use:   "create NAME (FILE | --grant GRANT...)",
 		Short: "Create or replace a policy",
@@ -56,7 +55,7 @@ The policy is checked first, for mistakes and for what this server would refuse 
 		}),
 	}
 	kit.GrantFlag(command.Flags(), &options.Grants, "allow")
-	options.DeclareWrittenFor(command)
+	kit.WrittenForFlag(command.Flags(), &options.WrittenFor)
 	return command
 }
 

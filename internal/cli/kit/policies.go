@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/rcadm/rcadm/internal/cli/ui"
 	"github.com/rcadm/rcadm/pkg/access"
@@ -18,49 +19,49 @@ import (
 
 // PolicyOptions is a policy as a command takes it: as a document, or as grants.
 type PolicyOptions struct {
-	// Kind is what the policy is for. A session's is like a key's.
-	Kind translate.Kind
 	// Source is a file, - or inline JSON.
 	Source     string
 	Grants     []grant.Grant
-	writtenFor *backend.Server
+	WrittenFor *backend.Server
+	// narrows is true for the policy of a key or session.
+	narrows bool
 }
 
 // Declare gives a command --policy and --grant, which narrow the thing named, such as "the key".
 func (o *PolicyOptions) Declare(command *cobra.Command, narrowed string) {
 	flags := command.Flags()
-	o.Kind = translate.KindKey
+	o.narrows = true
 	TextFlag(flags, &o.Source, "policy", "narrow "+narrowed+" by this `POLICY`: a file, - or inline JSON")
 	GrantFlag(flags, &o.Grants, "narrow "+narrowed+" to")
 	command.MarkFlagsMutuallyExclusive("policy", "grant")
-	o.DeclareWrittenFor(command)
+	WrittenForFlag(flags, &o.WrittenFor)
 }
 
-// DeclareWrittenFor gives a command --written-for.
-func (o *PolicyOptions) DeclareWrittenFor(command *cobra.Command) {
-	ServerFlag(command.Flags(), &o.writtenFor, "written-for", "translate the policy from this `SERVER`")
+// WrittenForFlag declares --written-for.
+func WrittenForFlag(flags *pflag.FlagSet, target **backend.Server) {
+	ServerFlag(flags, target, "written-for", "translate the policy from this `SERVER`")
 }
 
 // SuitsServer reports whether Document asks which server this is, and returns a policy that is meant for it.
-func (o PolicyOptions) SuitsServer() bool { return len(o.Grants) > 0 || o.writtenFor != nil }
+func (o PolicyOptions) SuitsServer() bool { return len(o.Grants) > 0 || o.WrittenFor != nil }
 
 // Document returns the policy, or nil if none was given. It warns of what cannot keep its meaning on the server.
 func (o PolicyOptions) Document(ctx context.Context, input *Input, admin *client.Client) (*policy.Document, error) {
 	switch {
-	case o.writtenFor != nil && o.Source == "":
+	case o.WrittenFor != nil && o.Source == "":
 		return nil, iam.Errorf(iam.InvalidInput, "--written-for is about a policy document, and none is given")
 	case len(o.Grants) > 0:
 		return o.documentOfGrants(ctx, input.ui, admin)
 	}
-	read := input.Policy
-	if o.Kind == translate.KindBucket {
-		read = input.BucketPolicy
-	}
-	document, err := read(o.Source)
-	if err != nil || o.writtenFor == nil {
+	document, err := input.Policy(o.Source)
+	if err != nil || o.WrittenFor == nil {
 		return document, err
 	}
-	translation, err := admin.TranslatePolicy(ctx, o.Kind, document, o.writtenFor)
+	kind := translate.KindPolicy
+	if o.narrows {
+		kind = translate.KindKey
+	}
+	translation, err := admin.TranslatePolicy(ctx, kind, document, o.WrittenFor)
 	WarnOfDifferences(input.ui, translation, "this server")
 	return translation.Document, err
 }
@@ -70,7 +71,7 @@ func (o PolicyOptions) documentOfGrants(
 ) (document *policy.Document, err error) {
 	var caveats []string
 	write := grant.Policy
-	if o.Kind == translate.KindKey {
+	if o.narrows {
 		write = grant.Narrowing
 	}
 	err = admin.ReadByTraits(ctx, func(ctx context.Context, server *backend.Server) error {
@@ -99,7 +100,7 @@ func (o PolicyOptions) WarnOfMisreading(
 		return
 	}
 	server := backend.Unversioned(product)
-	if o.Kind == translate.KindKey {
+	if o.narrows {
 		for _, caveat := range grant.NarrowingCaveats(server, document) {
 			out.Warn("%s", caveat)
 		}

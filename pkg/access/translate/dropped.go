@@ -2,7 +2,6 @@ package translate
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -30,7 +29,7 @@ func (r *Recognizer) draftsThatKeep(kind Kind, name string, stored, stated *poli
 	if stated.Empty() || hasPinMark(stated) || HasGuard(stated) {
 		return nil
 	}
-	dropped := droppedLimits(r.withoutGrants(kind, stored), stated)
+	dropped := limitsBeyond(r.withoutGrants(kind, stored), stated)
 	if len(dropped) == 0 {
 		return nil
 	}
@@ -41,7 +40,7 @@ func (r *Recognizer) draftsThatKeep(kind Kind, name string, stored, stated *poli
 		}
 		for _, to := range firstAndLast(r.server.Candidates()) {
 			translated := r.drafts(kind, name, heldPolicy{origin, stated}, to)[0].document
-			for l := range limitsOf(translated) {
+			for l := range limitsBeyond(translated, stated) {
 				if dropped[l] {
 					keeping = append(keeping, translated)
 					break
@@ -69,61 +68,103 @@ func (r *Recognizer) withoutGrants(kind Kind, stored *policy.Document) *policy.D
 	return stored
 }
 
-func droppedLimits(stored, stated *policy.Document) map[limit]bool {
+// limit is a part of a statement by which it can keep a caller from a resource: an action that it denies, a condition,
+// the list of what it allows, or the form of the resource. It leaves out which resource, since edits change that most.
+type limit struct {
+	form                       resourceForm
+	denied, condition, allowed string
+	// marked is true in a statement whose Sid says that a copy wrote it, which tells it from an author's.
+	marked bool
+}
+
+type resourceForm uint8
+
+const (
+	wholeBuckets resourceForm = iota
+	objects
+	// objectsAlone is how a translation keeps MinIO from taking BUCKET/* for the bucket.
+	objectsAlone
+)
+
+func formOf(resource string) resourceForm {
+	switch {
+	case strings.HasSuffix(resource, "/?*"):
+		return objectsAlone
+	case strings.ContainsAny(resource, "/*"):
+		return objects
+	default:
+		return wholeBuckets
+	}
+}
+
+type placedLimit struct {
+	limit
+	resource string
+}
+
+// limitsBeyond returns the limits that a document puts on some resource, and that the stated one does not put there.
+func limitsBeyond(document, stated *policy.Document) map[limit]bool {
 	var named []string
 	for _, s := range stated.Statements {
 		if s.Effect == policy.Allow {
 			named = append(named, s.Actions...)
 		}
 	}
-	dropped, kept := limitsOf(stored), limitsOf(stated)
-	maps.DeleteFunc(dropped, func(l limit, _ bool) bool {
+	beyond, kept := map[limit]bool{}, limitsOf(stated)
+	for placed := range limitsOf(document) {
+		unmarked := placed
+		unmarked.marked = false
 		// Adding to a list is an everyday edit. Only a list that spells out a pattern tells of a copy.
-		isExtended := l.allowed != "" && len(iam.Without(strings.Fields(l.allowed), named)) == 0
-		return kept[l.unmarked()] || isExtended
-	})
-	return dropped
+		isExtended := placed.allowed != "" && len(iam.Without(strings.Fields(placed.allowed), named)) == 0
+		switch {
+		case kept[unmarked] || isExtended:
+		case placed.marked:
+			beyond[limit{marked: true}] = true // The mark is proof enough, whatever the edit has done to the rest.
+		default:
+			beyond[placed.limit] = true
+		}
+	}
+	return beyond
 }
 
-// limit is a part of a statement by which it can keep a caller from a resource: an action that it denies there,
-// a condition, the list of what it allows, or the resource's own pattern. An edit leaves the other limits as they are.
-type limit struct {
-	resource, denied, condition, allowed string
-	// marked is true in a statement whose Sid says that a copy wrote it, which tells it from an author's or a grant's.
-	marked bool
-}
-
-func (l limit) unmarked() limit {
-	l.marked = false
-	return l
-}
-
-func limitsOf(document *policy.Document) map[limit]bool {
-	limits := map[limit]bool{}
+func limitsOf(document *policy.Document) map[placedLimit]bool {
+	limits := map[placedLimit]bool{}
 	if document.Empty() {
 		return limits
 	}
 	for _, s := range document.Statements {
-		resources, denied, conditions := slices.Concat(s.Resources, s.NotResources), []string{""}, []string{""}
+		resources := slices.Concat(s.Resources, s.NotResources)
 		if len(resources) == 0 {
 			resources = []string{""}
 		}
-		if s.Effect != policy.Allow {
-			denied = s.Actions
+		unplaced := limitsOfStatement(s)
+		for _, resource := range resources {
+			form := formOf(resource)
+			for _, l := range unplaced {
+				l.form, l.marked = form, s.Sid == guardSid || isMarkedAsPinned(s)
+				limits[placedLimit{l, resource}] = true
+			}
+			if form == objectsAlone {
+				limits[placedLimit{limit{form: form}, resource}] = true
+			}
+		}
+	}
+	return limits
+}
+
+func limitsOfStatement(s policy.Statement) []limit {
+	var limits []limit
+	denied := s.Actions
+	if s.Effect == policy.Allow {
+		limits, denied = []limit{{allowed: strings.Join(iam.NameSet(s.Actions), " ")}}, []string{""}
+	}
+	for _, action := range denied {
+		if action != "" {
+			limits = append(limits, limit{denied: action})
 		}
 		for _, c := range s.Conditions {
-			conditions = append(conditions, fmt.Sprintf("%s %s %q", c.Operator, c.Key, iam.NameSet(c.Values)))
-		}
-		marked := s.Sid == guardSid || isMarkedAsPinned(s)
-		for _, resource := range resources {
-			if s.Effect == policy.Allow {
-				limits[limit{resource: resource, allowed: strings.Join(iam.NameSet(s.Actions), " "), marked: marked}] = true
-			}
-			for _, action := range denied {
-				for _, condition := range conditions {
-					limits[limit{resource: resource, denied: action, condition: condition, marked: marked}] = true
-				}
-			}
+			test := fmt.Sprintf("%s %s %q", c.Operator, c.Key, iam.NameSet(c.Values))
+			limits = append(limits, limit{denied: action, condition: test})
 		}
 	}
 	return limits

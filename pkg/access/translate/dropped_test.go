@@ -21,8 +21,11 @@ const (
 	denyRare    = `{"Effect": "Deny", "Action": "s3:DeleteObject", "Resource": "arn:aws:s3:::books/rare/*"}`
 	uploadBooks = `{"Effect": "Allow", "Action": "s3:PutObject", "Resource": "arn:aws:s3:::books/*"}`
 	denyAll     = `{"Effect": "Deny", "Action": "s3:*", "Resource": "arn:aws:s3:::maps/*"}`
+	locateBooks = `{"Effect": "Allow", "Action": "s3:GetBucketLocation", "Resource": "arn:aws:s3:::books"}`
 	deleteBooks = `{"Effect": "Allow", "Action": "s3:DeleteObject", "Resource": "arn:aws:s3:::books/*"}`
 )
+
+func inFolder(statement string) string { return strings.Replace(statement, "books/", "books/tmp/", 1) }
 
 func TestAnEditedOriginalStillUndoesItsTranslation(t *testing.T) {
 	minio, rustfs := backend.Newest(backend.MinIO), backend.Newest(backend.RustFS)
@@ -37,7 +40,9 @@ func TestAnEditedOriginalStillUndoesItsTranslation(t *testing.T) {
 		{"the Deny is lifted", minio, rustfs, []string{allowBooks, denyRare}, []string{allowBooks}, false},
 		{"a resource", minio, rustfs, []string{allowBooks, denyAll}, []string{allowBooks, allowMaps, denyAll}, true},
 		{"a guard", rustfs, minio, []string{deleteBooks}, []string{deleteBooks, uploadBooks}, true},
-		{"nothing is left to guard", rustfs, minio, []string{deleteBooks}, []string{uploadBooks}, false},
+		{"a narrower resource", rustfs, minio, []string{deleteBooks}, []string{inFolder(deleteBooks)}, true},
+		{"another folder", minio, rustfs, []string{allowBooks, denyRare}, []string{allowBooks, inFolder(denyRare)}, true},
+		{"nothing is left to guard", rustfs, minio, []string{deleteBooks}, []string{locateBooks}, false},
 	} {
 		stored := must.Get(Policy(documentWith(t, c.original...), c.from, c.to, time.Time{}))(t).Document
 		for _, server := range []*backend.Server{c.to, backend.Unversioned(c.to.Product)} {

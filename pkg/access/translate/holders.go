@@ -15,11 +15,21 @@ import (
 // carriedPrefix starts the name of a policy that carries a bucket's statement.
 const carriedPrefix = "bucket-"
 
-// addPolicy adds a policy that the source lacks, and returns its name. That ends in a digest of the text,
-// so that holders who need the same share it, and a later run finds it again.
-func (m *move) addPolicy(stem string, added draft) string {
+// Carries reports whether a policy is named as those are that carry the statements of a bucket's policy.
+func Carries(name, bucket string) bool {
+	_, isAdded := StandsFor(name)
+	return isAdded && name[:strings.LastIndex(name, "-")] == carriedPrefix+bucket
+}
+
+// addedName ends in a digest of the text, so that holders who need the same share it, and a later run finds it again.
+func addedName(stem string, added draft) string {
 	text, _ := json.Marshal(added.document.Canonical()) // A text that cannot be encoded is refused before it is sent.
-	name := fmt.Sprintf("%s-%.4x", stem, sha256.Sum256(text))
+	return fmt.Sprintf("%s-%.4x", stem, sha256.Sum256(text))
+}
+
+// addPolicy adds a policy that the source lacks, and returns its name.
+func (m *move) addPolicy(stem string, added draft) string {
+	name := addedName(stem, added)
 	m.use(entry{KindPolicy, name}, added)
 	return name
 }
@@ -156,11 +166,10 @@ func (m *move) carrySignedStatements() {
 			continue
 		}
 		for i, statement := range stored.Statements {
-			carried := m.forSignedCallers(bucket, statement)
-			if carried == nil {
+			translated, isCarried := m.carry(bucket, statement)
+			if !isCarried {
 				continue
 			}
-			translated := m.drafts(documentOf(carried...), forIdentity)[0]
 			detail := fmt.Sprintf("holds statement %d of the policy of the bucket %s, "+
 				"which %s would not apply to signed requests", i+1, bucket, m.to.Title())
 			translated.rewrites = []Rewrite{{Rule: RuleCallers, Detail: detail}}
@@ -169,6 +178,15 @@ func (m *move) carrySignedStatements() {
 		}
 	}
 	m.dropUnheld(added)
+}
+
+// carry returns the policy that stands for a bucket's statement, if that needs one.
+func (r *route) carry(bucket string, statement policy.Statement) (translated draft, isCarried bool) {
+	carried := r.forSignedCallers(bucket, statement)
+	if carried == nil {
+		return draft{}, false
+	}
+	return r.drafts(documentOf(carried...), forIdentity)[0], true
 }
 
 // attachToNamed attaches a policy to the users that a bucket's statement names or, if it names everybody, beside every
