@@ -199,7 +199,7 @@ func (c *Client) putPoliciesBeyondDirectory(ctx context.Context, holder Holder, 
 // checkNoOtherDNKeeps follows a change that found nothing to take from a person who was named by login. MinIO keeps
 // policies under the DN that a person had, whose keys and sessions go on using them. isUnwanted tells which were to go.
 func (c *Client) checkNoOtherDNKeeps(ctx context.Context, login, dn string, isUnwanted func(policy string) bool) error {
-	return c.CheckOtherDNs(ctx, login, dn, func(other string) (string, error) {
+	return c.CheckEachOtherDN(ctx, login, dn, func(other string) (string, error) {
 		earlier, err := c.User(ctx, other)
 		if i := slices.IndexFunc(earlier.Policies, isUnwanted); i >= 0 {
 			return fmt.Sprintf("holds the policy %q", earlier.Policies[i]), err
@@ -208,9 +208,11 @@ func (c *Client) checkNoOtherDNKeeps(ctx context.Context, login, dn string, isUn
 	})
 }
 
-// CheckOtherDNs follows a change to one DN of a login, and fails if something remains under another. remains says
+// CheckEachOtherDN follows a change to one DN of a login, and fails if something remains under another. remains says
 // what, in words that follow "still", or returns "". That is reported and not ended, since it may be another person's.
-func (c *Client) CheckOtherDNs(ctx context.Context, login, dn string, remains func(dn string) (string, error)) error {
+func (c *Client) CheckEachOtherDN(
+	ctx context.Context, login, dn string, remains func(dn string) (string, error),
+) error {
 	dns, err := c.NamesOfLogin(ctx, login)
 	if err != nil {
 		return fmt.Errorf("looking for earlier DNs of the login %s: %w", login, err)

@@ -37,6 +37,8 @@ type ProviderKeys struct {
 	Own []string
 	// Doubtful record no provider, and may be those of another one's users.
 	Doubtful []string
+	// Unseen, unless empty, says why there may be more.
+	Unseen string
 }
 
 // KeysThatOutlive returns the keys that keep their rights once one of these providers is stopped. A provider with
@@ -49,6 +51,13 @@ func (s Snapshot) KeysThatOutlive(
 		return other.Name != stopped.Name && (!s.Exported || other.LeavesRightsOn(server))
 	})
 	var keys ProviderKeys
+	hasRole := !stopped.LeavesRightsOn(server)
+	switch {
+	case hasRole && !s.Exported:
+		return ProviderKeys{Unseen: "if it ever read claims, only the server's export shows the keys of that time"}
+	case !s.HasEveryKey:
+		keys.Unseen = "only the server's export shows them all"
+	}
 	for _, accessKey := range slices.Sorted(maps.Keys(s.ServiceAccounts)) {
 		key, signIn := s.ServiceAccounts[accessKey], s.SignIns[accessKey]
 		_, isLocal := s.Users[key.ParentUser]
@@ -56,13 +65,14 @@ func (s Snapshot) KeysThatOutlive(
 			continue
 		}
 		recorded := signIn.Claims["oidc_provider"]
+		isFor := func(provider Provider) bool { return slices.Contains(signIn.Claims["aud"], provider.ClientID) }
 		switch {
 		case slices.Contains(recorded, stopped.Name):
 			keys.Own = append(keys.Own, accessKey)
 		case len(recorded) > 0:
-		case slices.Contains(signIn.Claims["aud"], stopped.ClientID), stopped.LeavesRightsOn(server) && !hasRival:
+		case isFor(stopped), !hasRole && !hasRival:
 			keys.Own = append(keys.Own, accessKey)
-		case stopped.LeavesRightsOn(server):
+		case !hasRole, !slices.ContainsFunc(providers, isFor):
 			keys.Doubtful = append(keys.Doubtful, accessKey)
 		}
 	}

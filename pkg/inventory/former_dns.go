@@ -12,7 +12,7 @@ import (
 func checkNoOtherDNWorks(
 	ctx context.Context, admin *client.Client, login, contained string, now time.Time, remains func(Working) bool,
 ) error {
-	return admin.CheckOtherDNs(ctx, login, contained, func(dn string) (string, error) {
+	return admin.CheckEachOtherDN(ctx, login, contained, func(dn string) (string, error) {
 		if remains(StillWorking(ctx, admin, dn, now)) {
 			return "has working credentials", nil
 		}

@@ -100,20 +100,16 @@ func withdrawTrust(
 		return result, err
 	}
 	result.RightsRemain = providers[at].LeavesRightsOn(server)
-	switch {
-	case !result.RightsRemain && !state.Exported:
-		return result, nil // Nothing else shows a key from the time when a role's provider read claims.
-	case listing != nil:
+	if errors.Is(listing, iam.AccessDenied) {
 		result.Unseen = listing.Error()
 		return result, nil
-	case !state.HasEveryKey:
-		result.Unseen = "only the server's export shows them all"
 	}
 
 	// A second run would find nothing to change, so this one goes on even if it is interrupted.
 	ctx = context.WithoutCancel(ctx)
 	keys := state.KeysThatOutlive(server, providers[at], providers, now)
-	result.RightsRemain = result.RightsRemain || len(keys.Own) > 0
+	result.RightsRemain = result.RightsRemain || len(keys.Own)+len(keys.Doubtful) > 0
+	result.Unseen = keys.Unseen
 	for _, outcome := range DisableKeys(ctx, admin, keys.Own, now) {
 		if outcome.Err == nil {
 			result.DisabledKeys = append(result.DisabledKeys, outcome.Key.AccessKey)

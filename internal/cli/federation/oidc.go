@@ -206,6 +206,7 @@ func reportCredentials(out *ui.Printer, provider string, result inventory.Provid
 		warnOfRemainingKeys(out, "OpenID", result.RemainingKeys)
 	}
 	if result.Unseen != "" {
-		out.Warn("some of their keys may go on working: %s", result.Unseen)
+		out.Warn("some of their keys may go on working: %s. Look as root, over https, with: "+
+			"rcadm service-account list --all", result.Unseen)
 	}
 }

@@ -24,11 +24,10 @@ func (p *plan) planForCredentials(id entryID) {
 
 func (p *plan) disableKeysThatOutlive(stopped client.Provider) {
 	keys := p.current.KeysThatOutlive(p.current.server, stopped, p.signIns.all.providers(), p.current.readAt)
-	if !stopped.LeavesRightsOn(p.current.server) && len(keys.Own) == 0 {
-		return
-	}
 	provider := stopped.Name
-	p.notes.addf("%s", client.DescribeRemainingSessions(provider))
+	if stopped.LeavesRightsOn(p.current.server) || len(keys.Own)+len(keys.Doubtful) > 0 {
+		p.notes.addf("%s", client.DescribeRemainingSessions(provider))
+	}
 	for _, accessKey := range keys.Own {
 		key := p.desired.ServiceAccounts[accessKey]
 		key.Status = iam.Disabled
@@ -38,7 +37,7 @@ func (p *plan) disableKeysThatOutlive(stopped client.Provider) {
 		p.exceptions.addf("not disabled: keys that may be those of the provider %s: %s",
 			provider, phrase.Some(keys.Doubtful, namesShown))
 	}
-	if !p.current.HasEveryKey {
-		p.exceptions.addf("not disabled: any keys of the provider %s that only the export shows", provider)
+	if keys.Unseen != "" {
+		p.exceptions.addf("not disabled: any unseen keys of the provider %s; %s", provider, keys.Unseen)
 	}
 }
