@@ -152,7 +152,7 @@ The exit code is 6 if a person's keys or sessions would escape the Deny of a gro
 				return err
 			}
 			if change.Changed {
-				warnOfRemainingKeys(env.UI, "the directory's", change.RemainingKeys)
+				warnOfRemainingKeys(env.UI, change.RemainingKeys)
 				reportEndedSessions(env.UI, change)
 			}
 			return env.UI.Print(ctx, change, func() {
@@ -164,10 +164,10 @@ The exit code is 6 if a person's keys or sessions would escape the Deny of a gro
 	return command
 }
 
-func warnOfRemainingKeys(out *ui.Printer, whose string, accessKeys []string) {
+func warnOfRemainingKeys(out *ui.Printer, accessKeys []string) {
 	if len(accessKeys) > 0 {
-		out.Warn("%s of %s users can go on working; to stop that, run: %s",
-			phrase.Count(len(accessKeys), "key"), whose, shell.Command("service-account remove", accessKeys))
+		out.Warn("%s of the directory's users can go on working; to stop that, run: %s",
+			phrase.Count(len(accessKeys), "key"), shell.Command("service-account remove", accessKeys))
 	}
 }
 

@@ -203,7 +203,10 @@ func reportCredentials(out *ui.Printer, provider string, result inventory.Provid
 	}
 	if result.RightsRemain {
 		out.Warn("%s", client.DescribeRemainingSessions(provider))
-		warnOfRemainingKeys(out, "OpenID", result.RemainingKeys)
+	}
+	if len(result.RemainingKeys) > 0 {
+		out.Warn("these keys still work, and may be this provider's or another's: %s. "+
+			"Stop each of this one's with: rcadm service-account disable KEY", strings.Join(result.RemainingKeys, ", "))
 	}
 	if result.Unseen != "" {
 		out.Warn("some of their keys may go on working: %s. Look as root, over https, with: "+

@@ -38,6 +38,7 @@ func (p *plan) disableKeysThatOutlive(stopped client.Provider) {
 			provider, phrase.Some(keys.Doubtful, namesShown))
 	}
 	if keys.Unseen != "" {
-		p.exceptions.addf("not disabled: any unseen keys of the provider %s; %s", provider, keys.Unseen)
+		p.exceptions.addf("not disabled: any unseen keys of the provider %s; %s. Look as root, over https",
+			provider, keys.Unseen)
 	}
 }
