@@ -9,6 +9,7 @@ import (
 	"github.com/rcadm/rcadm/pkg/backend"
 	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
+	"github.com/rcadm/rcadm/pkg/policy"
 )
 
 // Where a server would not apply a bucket's statements to signed requests, a move attaches them to users and groups as
@@ -44,13 +45,20 @@ func carriedCaveats(bucket string, names []string) []string {
 }
 
 // checkNoneOutdated fails if some of these policies say what the bucket's new policy no longer does.
-func checkNoneOutdated(bucket string, names []string, translation translate.Translation) error {
-	outdated := iam.Without(names, translation.Carried)
+func checkNoneOutdated(
+	ctx context.Context, admin *client.Client, bucket string, names []string,
+	document *policy.Document, writtenFor *backend.Server,
+) error {
+	server, err := admin.Server(ctx)
+	if err != nil {
+		return err
+	}
+	outdated := iam.Without(names, translate.Carried(bucket, document, writtenFor, server))
 	if len(outdated) == 0 {
 		return nil
 	}
 	return iam.Errorf(iam.Conflict,
 		"the policy of the bucket %s is saved, but users and groups keep its earlier statements as: %s",
 		bucket, strings.Join(outdated, ", ")).
-		WithHint("A move attached them. Detach and remove them, or keep them in step with a manifest.")
+		WithHint("A move attached them. Detach and remove them, or use a manifest that lists their holders.")
 }

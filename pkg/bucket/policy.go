@@ -29,7 +29,7 @@ type SavedPolicy struct {
 func SetPolicy(
 	ctx context.Context, admin *client.Client, name string, document *policy.Document, writtenFor *backend.Server,
 ) (saved SavedPolicy, err error) {
-	set := admin.SetBucketPolicy
+	set, original := admin.SetBucketPolicy, document
 	if writtenFor != nil {
 		if saved.Translation, err = admin.TranslatePolicy(ctx, translate.KindBucket, document, writtenFor); err != nil {
 			return SavedPolicy{}, err
@@ -52,7 +52,7 @@ func SetPolicy(
 	saved.Anonymous = append([]string{}, Public(server, document)...)
 	saved.Caveats = append([]string{}, Unenforced(server, name, document)...)
 	if writtenFor != nil && !writtenFor.IsKindOf(server) {
-		return saved, checkNoneOutdated(name, carried, saved.Translation)
+		return saved, checkNoneOutdated(ctx, admin, name, carried, original, writtenFor)
 	}
 	saved.Caveats = append(saved.Caveats, carriedCaveats(name, carried)...)
 	return saved, nil

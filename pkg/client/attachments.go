@@ -11,7 +11,6 @@ import (
 
 	"github.com/rcadm/rcadm/internal/parallel"
 	"github.com/rcadm/rcadm/internal/wire"
-	"github.com/rcadm/rcadm/pkg/access/translate"
 	"github.com/rcadm/rcadm/pkg/iam"
 )
 
@@ -80,17 +79,6 @@ func (c *Client) DetachPolicies(ctx context.Context, holder Holder, names ...str
 	return result, cmp.Or(err, result.checkHoldsNoCopyOf(names))
 }
 
-// checkHoldsNoCopyOf is for a script that was written before a move between servers, and would revoke nothing.
-func (a Attachments) checkHoldsNoCopyOf(originals []string) error {
-	for _, name := range a.Policies {
-		if original, _ := translate.StandsFor(name); slices.Contains(originals, original) {
-			return iam.Errorf(iam.Conflict, "the %s does not have %s, but still has its copy %s", a.Holder, original, name).
-				WithHint("A move from another server gave it that name. All else is done, so detach that one.")
-		}
-	}
-	return nil
-}
-
 // SetPolicies replaces all of a holder's policies.
 func (c *Client) SetPolicies(ctx context.Context, holder Holder, names ...string) (Attachments, error) {
 	held, err := c.prepareHolder(ctx, holder, names)
@@ -98,6 +86,9 @@ func (c *Client) SetPolicies(ctx context.Context, holder Holder, names ...string
 		return Attachments{}, err
 	}
 	result := attachments(held.holder, held.policies, iam.NameSet(names))
+	if err := c.checkDropsNoCarriedDeny(ctx, result); err != nil {
+		return Attachments{}, err
+	}
 	if result.Changed {
 		err = c.Writer().PutPolicies(ctx, held.holder, names)
 	} else if held.ldap {

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -64,5 +65,50 @@ func (c *Client) checkHasNoCopy(ctx context.Context, stored iam.Policy) error {
 	}
 	return iam.Errorf(iam.Conflict, "a move gave some holders of %s its copy %s, which would stay as it is",
 		stored.Name, policies[at].Name).
-		WithHint("Attach %s in place of the copy, and remove that. Or keep both in step with a manifest.", stored.Name)
+		WithHint("Attach %s in place of the copy and remove that, or use a manifest that lists its holders.", stored.Name)
+}
+
+// checkHoldsNoCopyOf is for a script that was written before a move between servers, and would revoke nothing.
+func (a Attachments) checkHoldsNoCopyOf(originals []string) error {
+	for _, name := range a.Policies {
+		if original, _ := translate.StandsFor(name); slices.Contains(originals, original) {
+			return iam.Errorf(iam.Conflict, "the %s does not have %s, but still has its copy %s", a.Holder, original, name).
+				WithHint("A move from another server gave it that name. All else is done, so detach that one.")
+		}
+	}
+	return nil
+}
+
+// Caveats says where a copy that the holder keeps may stand in for what was detached.
+func (a Attachments) Caveats() []string {
+	var caveats []string
+	for _, name := range a.Policies {
+		if original, _ := translate.StandsFor(name); translate.IsHoldersCopy(name) && len(a.Detached) > 0 {
+			caveats = append(caveats, fmt.Sprintf("if a move made %s, its Deny spares what the %s had from other "+
+				"policies, such as destroying versions; to end that, attach %s in its place", name, a.Holder, original))
+		}
+	}
+	return caveats
+}
+
+// checkDropsNoCarriedDeny is for a script that was written when that Deny was the bucket's, and so does not name it.
+func (c *Client) checkDropsNoCarriedDeny(ctx context.Context, change Attachments) error {
+	if len(change.Policies) == 0 {
+		return nil
+	}
+	return forEach(ctx, change.Detached, func(ctx context.Context, _ int, name string) error {
+		if original, isAdded := translate.StandsFor(name); !isAdded || original != "" {
+			return nil
+		}
+		carried, err := c.Policy(ctx, name)
+		switch {
+		case errors.Is(err, iam.NoSuchPolicy), err == nil && !carried.Document.HasDeny():
+			return nil
+		case unlessDenied(err) != nil:
+			return err
+		}
+		return iam.Errorf(iam.Conflict,
+			"the %s would lose %s, in which a move may have put a Deny of a bucket's policy", change.Holder, name).
+			WithHint("Name it too or, if you mean to lift that Deny, detach it first.")
+	})
 }

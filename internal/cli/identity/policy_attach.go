@@ -61,6 +61,9 @@ func changeAttachments(ctx context.Context, out *ui.Printer, admin *client.Clien
 	if err != nil {
 		return err
 	}
+	for _, caveat := range result.Caveats() {
+		out.Warn("%s", caveat)
+	}
 	return out.Print(ctx, result, func() {
 		held := cmp.Or(strings.Join(result.Policies, ", "), "no policies")
 		out.Done(result.Changed, "The %s %s %s.", result.Holder, hasVerb(result.Changed), held)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/rcadm/rcadm/pkg/access"
+	"github.com/rcadm/rcadm/pkg/backend"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/policy"
 )
@@ -19,6 +20,21 @@ const carriedPrefix = "bucket-"
 func Carries(name, bucket string) bool {
 	_, isAdded := StandsFor(name)
 	return isAdded && name[:strings.LastIndex(name, "-")] == carriedPrefix+bucket
+}
+
+// Carried names the policies in which State gives signed callers what a bucket's policy cannot on the target.
+func Carried(bucket string, source *policy.Document, from, to *backend.Server) []string {
+	if source.Empty() {
+		return nil
+	}
+	var names []string
+	route := newRoute(from, to, false)
+	for _, statement := range source.Statements {
+		if translated, isCarried := route.carry(bucket, statement); isCarried {
+			names = append(names, addedName(carriedPrefix+bucket, translated))
+		}
+	}
+	return names
 }
 
 // addedName ends in a digest of the text, so that holders who need the same share it, and a later run finds it again.

@@ -19,8 +19,6 @@ type Translation struct {
 	access.Comparison
 	// Spoofable lists the condition keys that a caller can spoof to pass its limits, and not those of the original.
 	Spoofable []string `json:"spoofable,omitzero"`
-	// Carried names the policies in which State would give signed callers what a bucket's policy cannot on the target.
-	Carried []string `json:"-"`
 }
 
 // MayGain reports whether the translation may allow more than the original, if only to a caller who spoofs a key.
@@ -65,11 +63,6 @@ func (r *route) bucketPolicy(source *policy.Document, engine *access.Engine) (Tr
 		const fault = "no statement of this policy can say on %s what it says on %s"
 		return Translation{}, iam.Errorf(iam.Unsupported, fault, r.to.Title(), r.from.Title()).
 			WithHint("A sync moves what it means for signed callers into their own policies.")
-	}
-	for _, statement := range source.Statements {
-		if translated, isCarried := r.carry(buckets[0], statement); isCarried {
-			best.Carried = append(best.Carried, addedName(carriedPrefix+buckets[0], translated))
-		}
 	}
 	return r.unlessRefused(source, best, best.Document.CheckBucket(r.to, buckets[0]))
 }

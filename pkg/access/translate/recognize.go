@@ -147,3 +147,9 @@ func StandsFor(name string) (original string, isAdded bool) {
 		return strings.TrimSuffix(parts[1], copySuffix), true
 	}
 }
+
+// IsHoldersCopy reports whether a policy is named as those are that spare a holder from another's guard.
+func IsHoldersCopy(name string) bool {
+	original, _ := StandsFor(name)
+	return original != "" && !strings.HasSuffix(name, copySuffix)
+}

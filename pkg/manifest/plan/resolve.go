@@ -22,6 +22,8 @@ import (
 type resolver struct {
 	*plan
 	manifest *manifest.Manifest
+	// untranslated is the manifest as its author wrote it.
+	untranslated *manifest.Manifest
 	// endpoint is the server's address, which files get unless the manifest gives another.
 	endpoint string
 
@@ -113,7 +115,7 @@ func planManifest(
 
 func newResolver(current *snapshot, wanted *manifest.Manifest, options ApplyOptions) *resolver {
 	return &resolver{
-		plan: newPlan(current, options.Options), manifest: wanted, endpoint: options.Endpoint,
+		plan: newPlan(current, options.Options), manifest: wanted, untranslated: wanted, endpoint: options.Endpoint,
 		origins: map[entryID]origin{}, generatedKeys: map[string]Action{}, givenSecrets: map[string]string{},
 		currentKeys: map[string]string{}, places: map[string]target{},
 	}
@@ -143,6 +145,9 @@ func (r *resolver) makePlan(ctx context.Context, getenv func(string) string, nee
 		return iam.AsError(err).WithRemedy(r.remedy, "")
 	}
 	if err := r.checkTranslationsStay(); err != nil {
+		return err
+	}
+	if err := r.checkAddedPoliciesKeepUp(); err != nil {
 		return err
 	}
 	if err := r.checkRoleMayWriteKeys(!needSecrets); err != nil {
