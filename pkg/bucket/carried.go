@@ -24,7 +24,7 @@ func carriedPolicies(ctx context.Context, admin *client.Client, bucket string) (
 		}
 		policies, err := admin.Policies(ctx)
 		for _, named := range policies {
-			if translate.Carries(named.Name, bucket) {
+			if translate.CarriedFrom(named.Name) == bucket {
 				names = append(names, named.Name)
 			}
 		}

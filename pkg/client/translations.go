@@ -97,7 +97,7 @@ func (c *Client) checkDropsNoCarriedDeny(ctx context.Context, change Attachments
 		return nil
 	}
 	return forEach(ctx, change.Detached, func(ctx context.Context, _ int, name string) error {
-		if original, isAdded := translate.StandsFor(name); !isAdded || original != "" {
+		if translate.CarriedFrom(name) == "" {
 			return nil
 		}
 		carried, err := c.Policy(ctx, name)

@@ -33,6 +33,7 @@ func (m *Manifest) On(server *backend.Server, existing *iam.State, now time.Time
 	translated := translate.State(from, to, translate.Options{HoldsGrants: IsGrantPolicy, Now: now}).State
 	expanded.takeDocuments(translated)
 	expanded.takeAttachments(translated, source)
+	expanded.keepCarried(existing)
 	return expanded, faults
 }
 
@@ -111,6 +112,29 @@ func (m *Manifest) takeAttachments(translated, source *iam.State) {
 	}
 	for name, user := range m.Users {
 		user.Policies = follow(user.Policies, translated.Users[name].Policies, user.At)
+		m.Users[name] = user
+	}
+}
+
+// keepCarried leaves with its holders what a copy carried from a bucket's policy that the manifest does not state.
+// On the manifest's own kind of server, that policy would stay in force.
+func (m *Manifest) keepCarried(existing *iam.State) {
+	keep := func(references []Reference, held []string, at Position) []Reference {
+		for _, name := range held {
+			bucket := translate.CarriedFrom(name)
+			isNamed := slices.ContainsFunc(references, func(stated Reference) bool { return stated.Name == name })
+			if bucket != "" && m.Buckets[bucket].Policy == nil && !isNamed {
+				references = append(references, Reference{name, at})
+			}
+		}
+		return references
+	}
+	for name, group := range m.Groups {
+		group.Policies = keep(group.Policies, existing.Groups[name].Policies, group.At)
+		m.Groups[name] = group
+	}
+	for name, user := range m.Users {
+		user.Policies = keep(user.Policies, existing.Users[name].Policies, user.At)
 		m.Users[name] = user
 	}
 }

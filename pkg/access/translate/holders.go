@@ -16,10 +16,15 @@ import (
 // carriedPrefix starts the name of a policy that carries a bucket's statement.
 const carriedPrefix = "bucket-"
 
-// Carries reports whether a policy is named as those are that carry the statements of a bucket's policy.
-func Carries(name, bucket string) bool {
-	_, isAdded := StandsFor(name)
-	return isAdded && name[:strings.LastIndex(name, "-")] == carriedPrefix+bucket
+// digestSize is how many bytes of its digest end the name of an added policy.
+const digestSize = 4
+
+// CarriedFrom returns the bucket whose statement a policy carries, going by its name, or "" if it is no such policy.
+func CarriedFrom(name string) (bucket string) {
+	if original, isAdded := StandsFor(name); !isAdded || original != "" {
+		return ""
+	}
+	return strings.TrimPrefix(name[:strings.LastIndex(name, "-")], carriedPrefix)
 }
 
 // Carried names the policies in which State gives signed callers what a bucket's policy cannot on the target.
@@ -40,7 +45,7 @@ func Carried(bucket string, source *policy.Document, from, to *backend.Server) [
 // addedName ends in a digest of the text, so that holders who need the same share it, and a later run finds it again.
 func addedName(stem string, added draft) string {
 	text, _ := json.Marshal(added.document.Canonical()) // A text that cannot be encoded is refused before it is sent.
-	return fmt.Sprintf("%s-%.4x", stem, sha256.Sum256(text))
+	return fmt.Sprintf("%s-%.*x", stem, digestSize, sha256.Sum256(text))
 }
 
 // addPolicy adds a policy that the source lacks, and returns its name.

@@ -1,7 +1,6 @@
 package translate
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -137,14 +136,15 @@ func StandsFor(name string) (original string, isAdded bool) {
 	if builtin, isCopy := strings.CutSuffix(name, copySuffix); isCopy && policy.IsBuiltin(builtin) {
 		return builtin, true
 	}
-	parts := regexp.MustCompile(`^(.+)-[0-9a-f]{8}$`).FindStringSubmatch(name)
+	at := strings.LastIndex(name, "-")
+	digest := name[at+1:]
 	switch {
-	case parts == nil:
+	case at < 1 || len(digest) != 2*digestSize || strings.Trim(digest, "0123456789abcdef") != "":
 		return "", false
 	case strings.HasPrefix(name, carriedPrefix):
 		return "", true
 	default:
-		return strings.TrimSuffix(parts[1], copySuffix), true
+		return strings.TrimSuffix(name[:at], copySuffix), true
 	}
 }
 

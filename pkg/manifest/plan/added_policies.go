@@ -42,7 +42,8 @@ func (r *resolver) checkAddedPoliciesKeepUp() error {
 
 // outdatedFor returns those of some policies that carry what a bucket's policy may no longer say.
 func (r *resolver) outdatedFor(bucket string, added []string) []string {
-	carried := slices.DeleteFunc(slices.Clone(added), func(name string) bool { return !translate.Carries(name, bucket) })
+	isOthers := func(name string) bool { return translate.CarriedFrom(name) != bucket }
+	carried := slices.DeleteFunc(slices.Clone(added), isOthers)
 	stated, server := r.untranslated.Buckets[bucket].Policy, r.current.server
 	switch {
 	case stated == nil || len(carried) == 0:
