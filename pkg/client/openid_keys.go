@@ -3,6 +3,7 @@ package client
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/rcadm/rcadm/pkg/backend"
@@ -27,6 +28,9 @@ func (p Provider) EffectOfChange(server *backend.Server, after Provider) string 
 		return whose + " end with this change"
 	case goesOn && p.LeavesRightsOn(server) && (!admitsAlike || !slices.Equal(p.RolePolicies, after.RolePolicies)):
 		return whose + " keep their old rights; rcadm service-account list --all shows the keys"
+	case p.ClientID == after.ClientID && len(p.RolePolicies) > 0 && after.MayInheritRole(server, p):
+		return "the sessions of the provider " + p.Name + " at its old address get the role's policies until they " +
+			"expire, as do any keys that only the export shows; another client ID ends them all"
 	}
 	return ""
 }
@@ -74,6 +78,29 @@ func (s Snapshot) KeysThatOutlive(
 			keys.Own = append(keys.Own, accessKey)
 		case !hasRole, !slices.ContainsFunc(providers, isFor):
 			keys.Doubtful = append(keys.Doubtful, accessKey)
+		}
+	}
+	return keys
+}
+
+// MayInheritRole reports whether a provider that takes the place of another, or of the zero value, may serve the
+// credentials of an earlier issuer. MinIO knows a role by its client ID alone.
+func (p Provider) MayInheritRole(server *backend.Server, before Provider) bool {
+	looksRoleUp := server.Federation.KeepsClaimedRights && !p.LeavesRightsOn(server)
+	return looksRoleUp && p.Status == iam.Enabled && p.ConfigURL != before.ConfigURL
+}
+
+// KeysOfFormerIssuers returns the working keys that a provider's role would serve, although another issuer vouched for
+// their users. discover is called only if that depends on which issuer the provider's address names.
+func (s Snapshot) KeysOfFormerIssuers(provider Provider, discover func() Issuers, now time.Time) []string {
+	var keys []string
+	for _, accessKey := range slices.Sorted(maps.Keys(s.SignIns)) {
+		signIn := s.SignIns[accessKey]
+		hasRole := strings.HasSuffix(signIn.RoleARN, "/"+iam.RoleIDFor(provider.ClientID))
+		if hasRole && Works(s.ServiceAccounts[accessKey], now) &&
+			!slices.ContainsFunc(signIn.Claims["iss"], provider.Issues) &&
+			!slices.ContainsFunc(signIn.Claims["iss"], discover().Named(provider.OpenIDProvider).Issues) {
+			keys = append(keys, accessKey)
 		}
 	}
 	return keys

@@ -198,7 +198,7 @@ func removeProvider(ctx context.Context, env *kit.Env, admin *client.Client, opt
 
 func reportCredentials(out *ui.Printer, provider string, result inventory.ProviderCredentials) {
 	if len(result.DisabledKeys) > 0 {
-		out.Note("Disabled the keys of its users, which would have gone on working: %s",
+		out.Note("Disabled the keys of users whom it no longer admits, which would have gone on working: %s",
 			strings.Join(result.DisabledKeys, ", "))
 	}
 	if result.RightsRemain {

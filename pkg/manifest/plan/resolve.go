@@ -134,6 +134,7 @@ func (r *resolver) makePlan(ctx context.Context, getenv func(string) string, nee
 		r.discoverIssuers = sync.OnceValue(func() client.Issuers {
 			return r.current.admin.DiscoverIssuers(ctx, r.current.server, r.signIns.stated.providers())
 		})
+		r.disableKeysOfFormerIssuers()
 	}
 	r.resolve()
 	for _, change := range r.changes {

@@ -28,11 +28,7 @@ func (p *plan) disableKeysThatOutlive(stopped client.Provider) {
 	if stopped.LeavesRightsOn(p.current.server) || len(keys.Own)+len(keys.Doubtful) > 0 {
 		p.notes.addf("%s", client.DescribeRemainingSessions(provider))
 	}
-	for _, accessKey := range keys.Own {
-		key := p.desired.ServiceAccounts[accessKey]
-		key.Status = iam.Disabled
-		p.desired.ServiceAccounts[accessKey] = key
-	}
+	p.disableKeys(keys.Own)
 	if len(keys.Doubtful) > 0 {
 		p.exceptions.addf("not disabled: keys that may be those of the provider %s: %s",
 			provider, phrase.Some(keys.Doubtful, namesShown))
@@ -40,5 +36,23 @@ func (p *plan) disableKeysThatOutlive(stopped client.Provider) {
 	if keys.Unseen != "" {
 		p.exceptions.addf("not disabled: any unseen keys of the provider %s; %s. Look as root, over https",
 			provider, keys.Unseen)
+	}
+}
+
+// disableKeysOfFormerIssuers is for a role that the manifest moves to another issuer, under any provider's name.
+func (r *resolver) disableKeysOfFormerIssuers() {
+	for _, id := range signInIDs(r.signIns.stated) {
+		before, after := valueOrZero(r.signIns.all[id].provider), valueOrZero(r.signIns.desired[id].provider)
+		if after.MayInheritRole(r.current.server, before) {
+			r.disableKeys(r.current.KeysOfFormerIssuers(after, r.discoverIssuers, r.current.readAt))
+		}
+	}
+}
+
+func (p *plan) disableKeys(accessKeys []string) {
+	for _, accessKey := range accessKeys {
+		key := p.desired.ServiceAccounts[accessKey]
+		key.Status = iam.Disabled
+		p.desired.ServiceAccounts[accessKey] = key
 	}
 }
