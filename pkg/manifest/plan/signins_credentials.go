@@ -43,8 +43,17 @@ func (p *plan) disableKeysThatOutlive(stopped client.Provider) {
 func (r *resolver) disableKeysOfFormerIssuers() {
 	for _, id := range signInIDs(r.signIns.stated) {
 		before, after := valueOrZero(r.signIns.all[id].provider), valueOrZero(r.signIns.desired[id].provider)
-		if after.MayInheritRole(r.current.server, before) {
-			r.disableKeys(r.current.KeysOfFormerIssuers(after, r.discoverIssuers, r.current.readAt))
+		if !after.MayInheritRole(r.current.server, before) {
+			continue
+		}
+		r.disableKeys(r.current.KeysOfFormerIssuers(after, r.discoverIssuers, r.current.readAt))
+		for _, former := range r.signIns.all.providers() {
+			if former.Name == after.Name || former.ClientID != after.ClientID {
+				continue
+			}
+			if effect := former.EffectOfChange(r.current.server, after); effect != "" {
+				r.notes.addf("%s", effect)
+			}
 		}
 	}
 }

@@ -50,14 +50,32 @@ func (p *plan) orderRoleChanges() error {
 		}
 		p.signIns.early[change.id] = !mayGoLast || !after.active()
 	}
-	server := p.current.server.Title()
+	server, others := p.current.server.Title(), p.signIns.othersWaiting()
 	switch {
 	case len(titles) > 0 && p.settingsWait():
 		p.exceptions.addf("not in force until %s is restarted: %s", server, phrase.Some(titles, namesShown))
+		if len(others) > 0 {
+			p.exceptions.addf("not counted: what that restart also puts in force: %s", phrase.Some(others, namesShown))
+		}
+	case len(titles) > 0 && len(others) > 0:
+		return iam.Errorf(iam.Conflict, "the restart would also put in force a change that this plan does not show, to %s",
+			phrase.Some(others, namesShown)).
+			WithHint("State that setting too, as it should be. An export shows it as it is stored.")
 	case len(titles) == 0 && p.signIns.staysPending():
 		p.exceptions.addf("not in force until %s is restarted: the sign-in settings that it has stored", server)
 	}
 	return p.checkNoDenyGoesWhilePending()
+}
+
+// othersWaiting names the entries that the run leaves alone, and that a restart could make admit or allow more.
+func (s *signInPlan) othersWaiting() []string {
+	var titles []string
+	for _, change := range diffSignIns(s.all, s.stored) {
+		if !s.manages(change.id) && s.stored[change.id].active() {
+			titles = append(titles, fmt.Sprintf("%s %s", change.Kind, change.Name))
+		}
+	}
+	return titles
 }
 
 // staysPending reports whether settings wait for a restart that the run does not write over.
