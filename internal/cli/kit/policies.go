@@ -92,23 +92,28 @@ func (o PolicyOptions) documentOfGrants(
 func (o PolicyOptions) WarnOfMisreading(
 	ctx context.Context, out *ui.Printer, admin *client.Client, document *policy.Document,
 ) {
-	if document == nil {
+	if document != nil && o.narrows {
+		if product, err := admin.Product(ctx); err == nil {
+			for _, caveat := range grant.NarrowingCaveats(backend.Unversioned(product), document) {
+				out.Warn("%s", caveat)
+			}
+		}
+	}
+	o.WarnOfWeakDenies(ctx, out, admin, document)
+}
+
+// WarnOfWeakDenies is the part of WarnOfMisreading that holds for a session's policy too.
+func (o PolicyOptions) WarnOfWeakDenies(
+	ctx context.Context, out *ui.Printer, admin *client.Client, document *policy.Document,
+) {
+	if !document.HasDeny() || o.SuitsServer() {
 		return
 	}
 	product, err := admin.Product(ctx)
 	if err != nil {
 		return
 	}
-	server := backend.Unversioned(product)
-	if o.narrows {
-		for _, caveat := range grant.NarrowingCaveats(server, document) {
-			out.Warn("%s", caveat)
-		}
-	}
-	if o.SuitsServer() {
-		return
-	}
-	for _, finding := range document.WeakDenies(server) {
+	for _, finding := range document.WeakDenies(backend.Unversioned(product)) {
 		out.Warn("a Deny stops less than it seems to: %s", finding)
 	}
 }

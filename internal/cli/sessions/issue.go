@@ -97,12 +97,18 @@ func getSession(ctx context.Context, env *kit.Env, options sessionOptions) error
 		// The client keeps the answer, and reports a failure when it is asked again below.
 		go func() { _, _ = admin.Region(ctx) }()
 	}
-	retrieve := wanted.issue
+	var issued aws.Credentials
 	// An AWS SDK runs a credential process for every command, so only that format is cached.
 	if env.Output.CredentialFormat == secretfile.CredentialProcess && !options.noCache && env.ServedFolder == "" {
-		retrieve = wanted.issueUnlessCached
+		issued, err = wanted.issueUnlessCached(ctx, env)
+	} else {
+		if wanted.policy.HasDeny() {
+			go func() { _, _ = admin.Product(ctx) }() // So that the warning below costs no round trip of its own.
+		}
+		if issued, err = wanted.issue(ctx, env); err == nil {
+			options.policy.WarnOfWeakDenies(ctx, env.UI, admin, wanted.policy)
+		}
 	}
-	issued, err := retrieve(ctx, env)
 	if err != nil {
 		return err
 	}
