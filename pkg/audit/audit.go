@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -56,6 +57,9 @@ func Live(ctx context.Context, admin *client.Client, options Options) (Report, e
 	var enrolled []string
 	var enrolledErr error
 	fetching.Go(func() { enrolled, enrolledErr = admin.AllSecondFactors(ctx) })
+	var stored *client.StoredSignIns
+	var storedErr error
+	fetching.Go(func() { stored, storedErr = admin.StoredSignIns(ctx) })
 	fetched, err := query.FetchRecords(ctx, admin)
 	fetching.Wait()
 	if err != nil {
@@ -67,6 +71,7 @@ func Live(ctx context.Context, admin *client.Client, options Options) (Report, e
 			return Report{}, err
 		}
 	}
+	records.noteRestart(stored, storedErr)
 	const noUsage = "Not seen: which keys are stale, as "
 	switch {
 	case usageErr == nil:
@@ -90,6 +95,20 @@ func Live(ctx context.Context, admin *client.Client, options Options) (Report, e
 		report.SecondFactors = enrolled
 	}
 	return report, nil
+}
+
+// noteRestart says where the roles in force are not those that the server has stored, since only one kind is judged.
+func (r *Records) noteRestart(stored *client.StoredSignIns, unread error) {
+	const unseen = "Not seen: "
+	switch waiting := stored.Waiting(r.Settings.Providers, r.Settings.Plugin); {
+	case r.RolesHidden:
+	case unread != nil:
+		r.Notes = append(r.Notes, unseen+"any sign-in settings that wait for a restart: "+unread.Error()+".")
+	case len(waiting) > 0:
+		r.Notes = append(r.Notes, unseen+"what a restart will put in force for "+strings.Join(waiting, ", ")+".")
+	case r.Settings.RestartRequired:
+		r.Notes = append(r.Notes, unseen+"the providers that the server runs with until it is restarted.")
+	}
 }
 
 // Review judges records that have been fetched already.

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"net/url"
+	"reflect"
 
 	"github.com/rcadm/rcadm/internal/wire"
 	"github.com/rcadm/rcadm/pkg/iam"
@@ -14,6 +15,25 @@ type StoredSignIns struct {
 	Providers []Provider
 	// Plugin is nil if there is none.
 	Plugin *Plugin
+}
+
+// Waiting names the settings that a restart would add or change, given those in force. One that it would only stop is
+// left out, since nobody gains by that.
+func (s *StoredSignIns) Waiting(inForce []Provider, plugin *Plugin) []string {
+	if s == nil {
+		return nil
+	}
+	var titles []string
+	for _, stored := range s.Providers {
+		listed, _ := providerListing{providers: inForce}.find(stored.Name)
+		if stored.Status == iam.Enabled && !listed.Fixed && !reflect.DeepEqual(listed.OpenIDProvider, stored.OpenIDProvider) {
+			titles = append(titles, "the provider "+stored.Name)
+		}
+	}
+	if s.Plugin != nil && (plugin == nil || !plugin.Fixed && !samePlugin(plugin.Config, s.Plugin.Config)) {
+		titles = append(titles, "the identity plugin")
+	}
+	return titles
 }
 
 // StoredSignIns is for a server whose Providers and Plugin report what is in force. It returns nil for any other,

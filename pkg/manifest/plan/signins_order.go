@@ -3,6 +3,7 @@ package plan
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/rcadm/rcadm/internal/phrase"
@@ -69,13 +70,11 @@ func (p *plan) orderRoleChanges() error {
 
 // othersWaiting names the entries that the run leaves alone, and that a restart could make admit or allow more.
 func (s *signInPlan) othersWaiting() []string {
-	var titles []string
-	for _, change := range diffSignIns(s.all, s.stored) {
-		if !s.manages(change.id) && s.stored[change.id].active() {
-			titles = append(titles, fmt.Sprintf("%s %s", change.Kind, change.Name))
-		}
-	}
-	return titles
+	others := maps.Clone(s.stored)
+	maps.DeleteFunc(others, func(id entryID, _ signIn) bool { return s.manages(id) })
+	plugin := entryID{KindPlugin, pluginName}
+	stored := &client.StoredSignIns{Providers: others.providers(), Plugin: others[plugin].plugin}
+	return stored.Waiting(s.all.providers(), s.all[plugin].plugin)
 }
 
 // staysPending reports whether settings wait for a restart that the run does not write over.
