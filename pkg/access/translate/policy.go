@@ -34,7 +34,8 @@ func Policy(source *policy.Document, from, to *backend.Server, now time.Time) (T
 	if source.ForBucket() {
 		return route.bucketPolicy(source, engine)
 	}
-	best := nearest(route.draftsOrUndone(source, forIdentity), func(translated *policy.Document) access.Comparison {
+	drafts := route.safeForNewcomers(source, route.draftsOrUndone(source, forIdentity), engine)
+	best := nearest(drafts, func(translated *policy.Document) access.Comparison {
 		return engine.Compare(access.PolicySet(from, source), access.PolicySet(to, translated))
 	})
 	return route.unlessRefused(source, best, best.Document.Faults(to))

@@ -154,6 +154,7 @@ func (m *move) listChoices() []choice {
 	for _, name := range sortedNames(m.originals) {
 		if !policy.IsBuiltin(name) {
 			drafts := m.draftsOver(m.existing.Policies[name], m.originals[name], forIdentity)
+			drafts = m.safeForNewcomers(m.originals[name], distinct(drafts), m.engine)
 			offer(entry{KindPolicy, name}, append(m.grantDrafts(name), drafts...))
 		}
 	}

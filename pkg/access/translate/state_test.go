@@ -61,9 +61,30 @@ func TestAnAddedDenySparesWhatAnotherPolicyAllows(t *testing.T) {
 
 func TestADenyIsTranslatedForTheAllowsThatItMeets(t *testing.T) {
 	// On MinIO the Deny leaves the listing of versions to whoever is allowed that by name.
-	for _, allow := range []string{"Allow ListBucket on b", "Allow ListBucket,ListBucketVersions on b"} {
-		policies := map[string]string{"lists": allow, "hides": "Deny ListBucket on b if StringLike s3:prefix secret/*"}
-		copyExactly(t, newServer(server(t, "minio"), policies, map[string]string{"amy": "lists hides"}), "rustfs")
+	const hides = "Deny ListBucket on b if StringLike s3:prefix secret/*"
+	policies := map[string]string{
+		"lists": "Allow ListBucket on b", "hides": hides, "both": "Allow ListBucket,ListBucketVersions on b; " + hides,
+	}
+	users := map[string]string{"amy": "lists hides", "bob": "both"}
+	copyExactly(t, newServer(server(t, "minio"), policies, users), "rustfs")
+}
+
+func TestACopiedDenyBindsWhoeverGetsItLater(t *testing.T) {
+	for _, way := range []struct{ from, to, hides, early, later string }{
+		{"minio", "rustfs", "Deny ListBucket on b", "Allow s3:* on b", "Allow ListBucket on b"},
+		{"minio", "rustfs", "Deny ListBucketVersions on b", "Allow s3:* on b", "Allow ListBucketVersions on b"},
+		{"rustfs", "minio", "Deny ListBucket,ListBucketVersions on b", "Allow ListBucket on b", "Allow List* on b"},
+	} {
+		policies := map[string]string{"hides": way.hides, "early": way.early, "later": way.later}
+		source := newServer(server(t, way.from), policies, map[string]string{"amy": "early hides"})
+		target := copied(source, newServer(server(t, way.to), nil, nil))
+		newcomer := iam.User{Name: "bob", Status: iam.Enabled, Policies: []string{"hides", "later"}}
+		source.State.Users["bob"], target.State.Users["bob"] = newcomer, newcomer
+		for _, change := range differences(source, target) {
+			if change.MayGain() {
+				t.Errorf("with %q from %s, %v gain %v", way.hides, way.from, change.Identities, change.Gains)
+			}
+		}
 	}
 }
 
