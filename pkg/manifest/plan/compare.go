@@ -98,6 +98,13 @@ func Diff(ctx context.Context, from, to *client.Client, options DiffOptions) (Re
 		exceptions.addf("not compared: the access of these keys of plugin and OpenID users: %s",
 			phrase.Some(unseen, namesShown))
 	}
+	err := parallel.All(
+		func() error { return addUnlistedPeople(ctx, snapshots[0], sides.before.State, snapshots[1].State) },
+		func() error { return addUnlistedPeople(ctx, snapshots[1], sides.after.State, snapshots[0].State) },
+	)
+	if err != nil {
+		return Report{}, err
+	}
 	accessChanges := compareServers(snapshots[0].readAt, sides, iam.NewState())
 	accessChanges = append(accessChanges, diffSecondFactors(enrolled, sides, names, &exceptions)...)
 	doubts := compareDirectories(directories[0], directories[1], snapshots[1].State, &exceptions)

@@ -34,6 +34,27 @@ func (p *plan) learnGroupsByLogin(ctx context.Context, loginOf func(dn string) s
 	return err
 }
 
+// addUnlistedPeople adds to a server's state those of another's people whom it does not list, since they have no
+// policy or key there. They still have what their groups give.
+func addUnlistedPeople(ctx context.Context, server *snapshot, state, other *iam.State) error {
+	if !server.HasDirectory {
+		return nil
+	}
+	var names []string
+	for dn, user := range other.Users {
+		if _, isListed := state.Users[dn]; user.LDAP && !isListed {
+			names = append(names, cmp.Or(user.Login, dn))
+		}
+	}
+	people, err := server.admin.LDAPUsers(ctx, names)
+	for _, person := range people {
+		if _, isListed := state.Users[person.Name]; !isListed {
+			state.Users[person.Name] = person
+		}
+	}
+	return err
+}
+
 // resolveLogins looks up each login that a manifest gives and the server did not. A key is made under that login as
 // the directory spells it, and so has the groups that are found with it.
 func (r *resolver) resolveLogins(ctx context.Context) error {
