@@ -28,6 +28,8 @@ type Working struct {
 	Sessions int `json:"sessions"`
 	// Unseen, unless empty, says why there may be more.
 	Unseen string `json:"unseen,omitempty"`
+	// EndedSessions counts those that RemoveKeysOf ended, since the user has left the directory.
+	EndedSessions int `json:"endedSessions,omitzero"`
 }
 
 // StillWorking returns what signs in as a user. What cannot be read is named in Unseen, and is no error.
@@ -60,7 +62,11 @@ func StillWorking(ctx context.Context, admin *client.Client, name string, now ti
 			working.Unseen = err.Error()
 		}
 	}
-	if working.Unseen == "" && working.Sessions == 0 && userErr != nil && hidesSessionsOf(ctx, admin, name) {
+	switch {
+	case working.Unseen != "" || working.Sessions > 0 || userErr == nil:
+	case iam.IsDN(name) && len(keys.Keys) == 0:
+		working.Unseen = "the server lists no session of a person who has left the directory and has no key or policy"
+	case hidesSessionsOf(ctx, admin, name):
 		working.Unseen = "the server may not list the sessions that were issued for a token"
 	}
 	return working
@@ -123,7 +129,8 @@ func RemoveKeys(ctx context.Context, admin *client.Client, accessKeys []string, 
 	})
 }
 
-// RemoveKeysOf removes every key of a user, who may go by any name that KeyQuery.User takes.
+// RemoveKeysOf removes every key of a user, who may go by any name that KeyQuery.User takes. It first ends the sessions
+// of a person who has left the directory, since MinIO shows those only as long as it has a key or policy of theirs.
 // The outcomes come with an error if a key that was made meanwhile, or under an earlier DN, still works.
 func RemoveKeysOf(ctx context.Context, admin *client.Client, user string, now time.Time) ([]KeyOutcome, error) {
 	if user == "" {
@@ -142,14 +149,21 @@ func RemoveKeysOf(ctx context.Context, admin *client.Client, user string, now ti
 	for i, key := range listing.Keys {
 		accessKeys[i] = key.AccessKey
 	}
+	var revoked client.Revoked
+	if len(accessKeys) > 0 && iam.IsDN(user) && hasLeftDirectory(ctx, admin, listing.User) {
+		// The keys must go in any case, and each outcome then says that sessions may remain.
+		if ended, err := admin.RevokeSessions(ctx, listing.User); err == nil {
+			revoked = ended
+		}
+	}
 	outcomes := RemoveKeys(ctx, admin, accessKeys, now)
 	var stillWorking []string
 	for i, outcome := range outcomes {
 		if outcome.Absent {
 			outcomes[i].Err = nil // It has expired, or somebody else has removed it.
 		}
-		if outcome.StillWorking != nil {
-			stillWorking = outcome.StillWorking.Keys
+		if working := outcome.StillWorking; working != nil {
+			stillWorking, working.EndedSessions = working.Keys, revoked.Count
 		}
 	}
 	madeMeanwhile := iam.Without(stillWorking, accessKeys)
@@ -159,6 +173,11 @@ func RemoveKeysOf(ctx context.Context, admin *client.Client, user string, now ti
 			WithHint("Stop whatever makes them, as by disabling the user, and remove them again.")
 	}
 	return outcomes, checkNoOtherDNWorks(ctx, admin, user, listing.User, now, hasKeys)
+}
+
+func hasLeftDirectory(ctx context.Context, admin *client.Client, dn string) bool {
+	lookup, err := admin.LookUpLDAPHolders(ctx, []string{dn}, nil)
+	return err == nil && len(lookup.Missing) > 0
 }
 
 // checkNoPluginUserHasKeys is for a name that is nobody's, but may be a plugin user's without its prefix.

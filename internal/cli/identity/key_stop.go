@@ -200,6 +200,10 @@ func warnOfRecord(out *ui.Printer, outcome inventory.KeyOutcome) {
 }
 
 func showWorking(out *ui.Printer, working inventory.Working) {
+	if working.EndedSessions > 0 {
+		out.Note("Ended %s of %s, who has left the directory.",
+			phrase.Count(working.EndedSessions, "session"), working.User)
+	}
 	var parts []string
 	if working.Secret {
 		parts = append(parts, "its own secret")
