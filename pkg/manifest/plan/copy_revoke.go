@@ -27,16 +27,17 @@ func (c *copier) leaveOutHalfChanged(original *iam.State) {
 
 // carryRevocations deals with the entries that are left out but that the target already has. None of them may
 // go on allowing there what the source has taken away. whole is the source before anything was left out.
+// What a directory supersedes allows nothing, and cannot be changed.
 func (c *copier) carryRevocations(whole *iam.State) {
 	onTarget := entriesOf(c.desired)
 	stale := func(kind Kind, name string) bool { return c.leftOut.has(kind, name) && onTarget.has(kind, name) }
 	for name, group := range whole.Groups {
-		if stale(KindGroup, name) {
+		if stale(KindGroup, name) && !c.desired.Groups[name].Superseded {
 			c.revokeFromGroup(group)
 		}
 	}
 	for _, name := range sortedNames(whole.Users) {
-		if stale(KindUser, name) {
+		if stale(KindUser, name) && !c.desired.Users[name].Superseded {
 			c.revokeFromUser(whole, whole.Users[name])
 		}
 	}
