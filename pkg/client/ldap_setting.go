@@ -6,6 +6,7 @@ import (
 	"errors"
 	"iter"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/rcadm/rcadm/internal/parallel"
@@ -128,6 +129,10 @@ func (c *Client) SetDirectory(
 	result.SettingChange, err = c.putInForce(ctx, change, options, func(ctx context.Context) (bool, error) {
 		return c.directoryInForce(ctx, func(now iam.LDAPSetting) bool { return sameDirectory(now, wanted) })
 	})
+	sameSearch := before.GroupFilter == result.GroupFilter && slices.Equal(before.GroupBases, result.GroupBases)
+	if before.GroupFilter != "" && wanted.GroupFilter != "" && !sameSearch {
+		result.Effect = "a group that the new search does not find no longer binds its members, even by a Deny"
+	}
 	return result, err
 }
 

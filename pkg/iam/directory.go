@@ -77,5 +77,6 @@ func ErrNoDirectory(code Code) *Error {
 // ErrOnlyDirectory returns the refusal of something that a server with a directory leaves to it, such as "add a user".
 func ErrOnlyDirectory(deed string) *Error {
 	return Errorf(Unsupported, "this server takes its users and groups from an LDAP directory, so it cannot %s", deed).
-		WithHint("Manage people and groups in the directory, and their policies and keys here.")
+		WithHint("Manage people and groups in the directory, and their policies and keys here. To stop a person, " +
+			"run sts revoke --user and then service-account remove --all-of.")
 }

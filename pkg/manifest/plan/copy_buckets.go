@@ -151,8 +151,8 @@ func (c *copier) adaptBuckets(original source) {
 	c.mayLackBucketDenies = isPartial && original.server.BucketPolicies.DenyBindsSigned
 	c.bucketsUnlisted = original.buckets.unlisted
 	if len(absent) > 0 {
-		c.notes.addf("buckets without a policy are not copied, so move these with mc mirror or rclone: %s",
-			phrase.Some(absent, namesShown))
+		c.notes.addf("buckets without a policy are not copied; create the versioned ones first, "+
+			"and move these with mc mirror or rclone: %s", phrase.Some(absent, namesShown))
 	}
 	for i, name := range onlyOnTarget {
 		stored := cmp.Or(c.current.Buckets[name].Policy, c.current.bucketsBeyondSource.byName[name].Policy)
