@@ -31,6 +31,8 @@ type Role struct {
 	// Name is the role's ARN, or describes the claim that selects the policies.
 	Name     string
 	Policies []string
+	// Admits says who vouches for its users, one phrase for each thing that it trusts.
+	Admits []string
 	// UserPrefix, unless empty, starts the name of each of its users, and of nobody else.
 	UserPrefix string
 	// Claim, unless empty, selects the role by having the value ClaimValue.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rcadm/rcadm/internal/phrase"
+	"github.com/rcadm/rcadm/pkg/access"
 	"github.com/rcadm/rcadm/pkg/iam"
 )
 
@@ -63,7 +64,8 @@ func (a Acceptance) shortfall(finding Finding, now time.Time) string {
 }
 
 // apply moves the findings that are covered to Accepted, and adds one for each entry that matches none.
-func (a Acceptances) apply(report Report) Report {
+// While the roles are hidden, an entry about one may well be needed.
+func (a Acceptances) apply(report Report, rolesHidden bool) Report {
 	unmatched := map[findingKey]Acceptance{}
 	for _, entry := range a.Entries {
 		unmatched[entry.key()] = entry
@@ -85,6 +87,9 @@ func (a Acceptances) apply(report Report) Report {
 		accepted = append(accepted, finding)
 	}
 	for _, entry := range unmatched {
+		if rolesHidden && (entry.Type == access.TypeRole || entry.Type == TypeProvider) {
+			continue
+		}
 		subject := entry.Type + "/" + entry.Subject
 		forget := step{
 			verb: "audit forget", args: []string{string(entry.Rule), subject}, flags: []string{"--accepted", a.Path},

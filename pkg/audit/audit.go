@@ -121,7 +121,7 @@ func Review(records Records, options Options) Report {
 		theirs := newReview(assumed, options).run()
 		report.Findings = withFindingsOn(release.ReleaseTitle(), report.Findings, theirs.Findings)
 	}
-	return options.Accepted.apply(report)
+	return options.Accepted.apply(report, records.RolesHidden)
 }
 
 // Manifest reviews what a new server would hold once a manifest was applied to it.
@@ -144,7 +144,7 @@ func Manifest(described *manifest.Manifest, server *backend.Server, options Opti
 		}
 		report.Findings = withFindingsOn(other.Title(), report.Findings, theirs.Findings)
 	}
-	return options.Accepted.apply(report), nil
+	return options.Accepted.apply(report, false), nil
 }
 
 func reviewManifest(described *manifest.Manifest, server *backend.Server, options Options) (Report, error) {

@@ -118,6 +118,12 @@ func (r *review) notesOnServer() []string {
 }
 
 func (r *review) add(finding Finding) {
+	// A role keeps its name when it comes to trust another issuer, which no acceptance may cover.
+	if finding.Type == access.TypeRole {
+		if at := slices.IndexFunc(r.Roles, func(role access.Role) bool { return role.Name == finding.Subject }); at >= 0 {
+			finding.Facts = slices.Concat(finding.Facts, r.Roles[at].Admits)
+		}
+	}
 	finding.Facts = iam.NameSet(finding.Facts)
 	r.findings = append(r.findings, finding)
 }

@@ -108,7 +108,11 @@ func (r *review) checkExpiry(key access.Identity, facts []string, namesakes []ia
 	case expiry == nil:
 		finding.Rule, finding.Facts, finding.Detail = KeyNeverExpires, facts, r.label(key)+" never expires."
 		if slices.ContainsFunc(r.rights[key].Rights, isAdminRight) {
-			finding.Severity, finding.Detail = Medium, r.label(key)+" has admin rights and never expires."
+			has := " has"
+			if r.rights[key].Doubt != "" {
+				has = " may have"
+			}
+			finding.Severity, finding.Detail = Medium, r.label(key)+has+" admin rights and never expires."
 		}
 	case !r.fromManifest && expiry.Sub(r.options.Now) <= r.options.ExpiresWithin:
 		finding.Rule = KeyExpiresSoon

@@ -62,8 +62,10 @@ func FetchRoleSettings(ctx context.Context, admin *client.Client) (RoleSettings,
 func (f RoleSettings) Roles(snapshot *access.Snapshot) []access.Role {
 	var roles []access.Role
 	if f.Plugin != nil {
+		address, _, _ := strings.Cut(f.Plugin.URL, "?") // A query may hold a secret.
 		roles = append(roles, access.Role{
 			Name: f.Plugin.ARN, Policies: f.Plugin.RolePolicies, UserPrefix: iam.PluginUserPrefix,
+			Admits: []string{"users of the plugin at " + address},
 		})
 	}
 	for _, provider := range f.Providers {
@@ -71,9 +73,24 @@ func (f RoleSettings) Roles(snapshot *access.Snapshot) []access.Role {
 			continue
 		}
 		groupRoles := GroupRoles(snapshot.State, provider)
-		roles = slices.Concat(roles, ownRoles(snapshot.State, provider, groupRoles), groupRoles)
+		for _, role := range slices.Concat(ownRoles(snapshot.State, provider, groupRoles), groupRoles) {
+			role.Admits = tokensOf(provider)
+			roles = append(roles, role)
+		}
 	}
 	return roles
+}
+
+func tokensOf(provider client.Provider) []string {
+	issuer, _, _ := strings.Cut(provider.DiscoveryURL(), iam.DiscoveryPath)
+	if provider.Issuer != "" && provider.Issuer != issuer {
+		issuer = provider.Issuer + " at " + issuer
+	}
+	var phrases []string
+	for _, audience := range iam.NameSet(provider.OtherAudiences, []string{provider.ClientID}) {
+		phrases = append(phrases, "tokens of "+issuer+" for "+audience)
+	}
+	return phrases
 }
 
 // ownRoles returns a provider's role, or else one for each value of its claims that selects a policy.
