@@ -34,11 +34,17 @@ gitlab)
   ;;
 esac
 
-if earlier=$(rcadm policy info "$system-apply" 2>/dev/null); then
-  case $earlier in *"\"$main\""*) ;; *)
-    echo "$system-apply serves another repository, which this would lock out; add $main to it by hand" >&2
-    exit 6
-  esac
+# A second run replaces what the first made.
+subjects='[.. | strings | select(test("^(repo|project_path):"))] | unique | join(" ")'
+if earlier=$(rcadm policy info "$system-apply" --jq "$subjects" 2>/dev/null) && [ "$earlier" != "$main" ]; then
+  echo "$system-apply serves $earlier; for another repository, edit it and $system-plan by hand" >&2
+  exit 6
+fi
+earlier=$(rcadm oidc list --jq ".[] | select(.name == \"$system\") | .configUrl")
+earlier=${earlier%/.well-known/*}
+if [ -n "$earlier" ] && [ "$earlier" != "${issuer%/}" ]; then
+  echo "the provider $system trusts $earlier; to trust $issuer instead, remove it first" >&2
+  exit 6
 fi
 
 # On MinIO a request header can stand in for the subject in a condition. This holds only for the token's own.

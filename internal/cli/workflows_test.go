@@ -292,6 +292,7 @@ func TestTheExampleWorkflowsRun(t *testing.T) {
 			root.run(t, 0, setup)
 			root.run(t, 0, setup)
 			root.run(t, 6, strings.Replace(setup, "acme/storage", "acme/site", 1))
+			root.run(t, 6, system.setupScript(t, startTokenService(t)))
 			pipeline{ciSystem: system, service: service, endpoint: endpoint}.exercise(t, root)
 		})
 	}
