@@ -11,6 +11,7 @@ import (
 	"github.com/rcadm/rcadm/internal/cli/kit"
 	"github.com/rcadm/rcadm/internal/cli/ui"
 	"github.com/rcadm/rcadm/internal/shell"
+	"github.com/rcadm/rcadm/pkg/access/translate"
 	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
 )
@@ -127,7 +128,12 @@ func strandedSecret(ctx context.Context, to *kit.Destination, saved kit.Saved, w
 const finishedUser = "Finished adding the user %s."
 
 func reportUserExists(ctx context.Context, env *kit.Env, user client.AddedUser, wanted client.NewUser) error {
-	lacking := slices.Concat(iam.Without(wanted.Policies, user.Policies), iam.Without(wanted.Groups, user.Groups))
+	held := slices.Clone(user.Policies)
+	for _, name := range user.Policies {
+		original, _ := translate.StandsFor(name)
+		held = append(held, original)
+	}
+	lacking := slices.Concat(iam.Without(wanted.Policies, held), iam.Without(wanted.Groups, user.Groups))
 	if len(lacking) > 0 {
 		env.UI.Warn("the user %s lacks %s, which may have been revoked; policy attach and group add give it back",
 			user.Name, strings.Join(lacking, ", "))

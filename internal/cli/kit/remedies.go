@@ -91,7 +91,8 @@ func identityFlagHint(remedy iam.Remedy, subject string) string {
 	case iam.RemedyOmitSelf:
 		return "Leave out --self."
 	case iam.RemedyAllowUnknown:
-		return "If the server knows an action or condition key that rcadm does not, pass --allow-unknown."
+		return `If a manifest is for another kind of server, say so, as in "writtenFor: minio". ` +
+			"If the server knows an action or condition key that rcadm does not, pass --allow-unknown."
 	default:
 		return ""
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"strings"
 
 	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/pkg/backend"
@@ -13,9 +14,9 @@ import (
 	"github.com/rcadm/rcadm/pkg/iam"
 )
 
-// readSourceBuckets reads every bucket's policy and object lock, and the rest of only those that have either.
+// readSourceBuckets reads every bucket's policy and settings, and the rest of only those that are copied.
 func readSourceBuckets(ctx context.Context, from *client.Client) (serverBuckets, error) {
-	buckets, err := readAllBuckets(ctx, from, client.BucketDetails{Policy: true, ObjectLock: true})
+	buckets, err := readAllBuckets(ctx, from, client.BucketDetails{Policy: true, Versioning: true, ObjectLock: true})
 	if err != nil {
 		return serverBuckets{}, err
 	}
@@ -90,7 +91,7 @@ func (c *copier) noteOtherLocks(onSource serverBuckets) {
 // own settings, and one that it lacks gets the source's. Where the source's bucket has no policy, pruning removes
 // the target's, unless that could open something.
 func (c *copier) adaptBuckets(original source) {
-	var absent []string
+	var absent, absentVersioned []string
 	var onlyOnTarget []string
 	// If the source may have more buckets than it lists, the exception about those covers the target's as well.
 	if !original.buckets.isPartial() {
@@ -106,6 +107,8 @@ func (c *copier) adaptBuckets(original source) {
 			case !exists && stored.ObjectLock:
 				c.source.Buckets[name] = withSettingsOf(stored, iam.Bucket{Name: name})
 			case !exists && stored.SettingsHidden: // noteOtherLocks names it.
+			case !exists && stored.Versioned:
+				absentVersioned = append(absentVersioned, name)
 			case !exists:
 				absent = append(absent, name)
 			case onTarget.Policy == nil:
@@ -151,8 +154,12 @@ func (c *copier) adaptBuckets(original source) {
 	c.mayLackBucketDenies = isPartial && original.server.BucketPolicies.DenyBindsSigned
 	c.bucketsUnlisted = original.buckets.unlisted
 	if len(absent) > 0 {
-		c.notes.addf("buckets without a policy are not copied; create the versioned ones first, "+
-			"and move these with mc mirror or rclone: %s", phrase.Some(absent, namesShown))
+		c.notes.addf("buckets without a policy are not copied, so move these with mc mirror or rclone: %s",
+			phrase.Some(absent, namesShown))
+	}
+	if len(absentVersioned) > 0 {
+		c.notes.addf("versioned buckets without a policy are not copied, and a mirror would not version them; "+
+			"create these with versioning first: %s", strings.Join(absentVersioned, ", "))
 	}
 	for i, name := range onlyOnTarget {
 		stored := cmp.Or(c.current.Buckets[name].Policy, c.current.bucketsBeyondSource.byName[name].Policy)

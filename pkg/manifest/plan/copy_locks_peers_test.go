@@ -104,3 +104,14 @@ users: {operator: {policies: [operator], secret: {env: A}}}`)
 		}
 	}
 }
+
+func TestACopyNamesTheVersionedBucketsThatItDoesNotCreate(t *testing.T) {
+	for kind, start := range realServers() {
+		from, to := newRig(t, start), newRig(t, bundled)
+		from.apply("version: 1\nbuckets: {history: {versioned: true}, plain: {}}")
+		result := must(plan.Sync(t.Context(), from.Client, to.Client, plan.CopyOptions{AcceptWider: true}))(t)
+		if text := strings.Join(result.Notes, "\n") + "\n"; !strings.Contains(text, "with versioning first: history\n") {
+			t.Errorf("from %s, the notes are: %s", kind, text)
+		}
+	}
+}
