@@ -138,6 +138,19 @@ func (n namer) name(class glob.Class) (name string, partial bool) {
 	return name, partial
 }
 
+// bundled returns the patterns of each set of several that holds a class.
+func (n namer) bundled(class glob.Class) []string {
+	var texts []string
+	for _, set := range setsOf(class) {
+		if len(n.places[set]) > 1 {
+			for _, pattern := range n.places[set] {
+				texts = append(texts, pattern.Text)
+			}
+		}
+	}
+	return texts
+}
+
 // unreplaced reports whether a patch lies in a pattern whose variable has no value, and so is part of a name.
 func (p patch) unreplaced() bool { return strings.Contains(p.Example, "${") }
 

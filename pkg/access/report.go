@@ -75,6 +75,11 @@ func (n namer) place(patches []patch, region region) Place {
 	for _, name := range n.exceptions(patches, region) {
 		place.Except = append(place.Except, shorten(name))
 	}
+	for _, at := range append([]int{region.patch}, region.exceptions...) {
+		place.Bundled = append(place.Bundled, n.bundled(patches[at].Class)...)
+	}
+	slices.Sort(place.Bundled)
+	place.Bundled = slices.Compact(place.Bundled)
 	return place
 }
 

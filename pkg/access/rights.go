@@ -18,6 +18,8 @@ type Place struct {
 	Except []string `json:"except"`
 	// AndSimilar says that Path is one of many patterns with several wildcards, and that others may belong here too.
 	AndSimilar bool `json:"andSimilar,omitzero"`
+	// Bundled lists, sorted, all the patterns for which Path or an entry of Except stands in that way.
+	Bundled []string `json:"-"`
 	// Unreplaced says that a variable in Path has no value, so that the server takes it for part of a name.
 	Unreplaced bool `json:"unreplaced,omitzero"`
 	// MatchesKeys says that Path, though it has no slash, is held against all of "bucket/key", as "*tmp*" is.

@@ -308,6 +308,28 @@ func TestAnAcceptedKeyOpensAgainWhenItsUserGainsRights(t *testing.T) {
 	}
 }
 
+func TestAnAcceptedBucketOpensAgainWhenOneOfManyPatternsChanges(t *testing.T) {
+	const four = "web/*/a/*,web/*/b/*,web/*/c/*,web/*/d/*"
+	for _, change := range [][2][]string{
+		{{"Allow s3:GetObject " + four + " @*"}, {"Allow s3:GetObject " + four + ",web/*/e/* @*"}},
+		{
+			{"Allow s3:GetObject web/* @*", "Deny s3:GetObject " + four + ",web/*/e/* @*"},
+			{"Allow s3:GetObject web/* @*", "Deny s3:GetObject " + four + " @*"},
+		},
+	} {
+		s := newSite(backend.MinIO)
+		s.bucket("web", strings.Join(change[0], "; "))
+		entry := must.Get(audit.Review(s.Records, audit.Options{}).Accept(audit.PublicBucket, "web", "a site", ""))(t)
+		options := audit.Options{Accepted: audit.Acceptances{Entries: []audit.Acceptance{entry}}}
+		for i, statements := range change {
+			s.bucket("web", strings.Join(statements, "; "))
+			if report := audit.Review(s.Records, options); len(report.Accepted) != 1-i {
+				t.Errorf("with %q, the accepted findings are %v", statements, report.Accepted)
+			}
+		}
+	}
+}
+
 func TestABadFileOfAcceptancesIsRefusedWithItsCause(t *testing.T) {
 	const entry = "- {rule: admin, type: user, subject: ann, severity: high, reason: she runs it"
 	for text, cause := range map[string]string{

@@ -31,6 +31,9 @@ func scopeOf(right access.Right) string {
 	if len(right.Place.Except) > 0 {
 		scope += " except " + strings.Join(right.Place.Except, ", ")
 	}
+	if len(right.Place.Bundled) > 0 {
+		scope += " (by the patterns " + strings.Join(right.Place.Bundled, ", ") + ")"
+	}
 	return scope + conditionsOf(right)
 }
 
