@@ -10,6 +10,7 @@ import (
 	"github.com/rcadm/rcadm/pkg/access"
 	"github.com/rcadm/rcadm/pkg/access/query"
 	"github.com/rcadm/rcadm/pkg/backend"
+	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/manifest"
 )
@@ -160,9 +161,14 @@ func readManifests(earlier, wanted *manifest.Manifest, server *backend.Server, n
 	return sides, nil
 }
 
-// statedSignIns follows Apply, which leaves alone a kind of setting that is not stated.
+// statedSignIns follows Apply, which leaves alone a kind of setting that is not stated, and a provider's choice of
+// policies.
 func statedSignIns(earlier, wanted *manifest.Manifest, server *backend.Server) (before, after signIns) {
 	was, will := query.RoleSettingsOf(earlier, server), query.RoleSettingsOf(wanted, server)
+	for i, provider := range will.Providers {
+		setting := wanted.Providers[provider.Name].Over(earlier.Providers[provider.Name].Setting)
+		will.Providers[i] = client.ProviderOn(server, "", setting)
+	}
 	if wanted.Providers == nil {
 		will.Providers = was.Providers
 	}

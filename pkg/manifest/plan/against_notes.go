@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/rcadm/rcadm/internal/phrase"
@@ -19,6 +20,14 @@ func (p *manifestPair) notes(reading accessSides, summary Summary) []string {
 	if dropped := p.droppedLimits(); len(dropped) > 0 {
 		notes = append(notes, "a limit that the manifest stops stating is shown as lifted, but apply keeps it "+
 			"where the server has it: "+phrase.Some(dropped, namesShown))
+	}
+	for _, name := range sortedNames(p.wanted.Providers) {
+		entry := p.wanted.Providers[name]
+		if !reflect.DeepEqual(entry.Over(p.earlier.Providers[name].Setting), entry.Setting) {
+			const note = `the provider %s keeps the role, claims or prefix that the manifest stops stating; ` +
+				`state "claims" or "policyPrefix" to change that`
+			notes = append(notes, fmt.Sprintf(note, name))
+		}
 	}
 	for _, name := range sortedNames(reading.after.State.Buckets) {
 		was, will := p.earlier.Buckets[name], p.wanted.Buckets[name]

@@ -65,6 +65,21 @@ func TestDeletingALineThatApplyLeavesAloneIsNoted(t *testing.T) {
 	}
 }
 
+func TestARoleThatAManifestStopsStatingIsNotShownAsLost(t *testing.T) {
+	r := newRig(t, bundled)
+	read := func(more string) *manifest.Manifest {
+		return r.manifest("version: 1\noidc: {ci: {configUrl: 'https://ci.example.com', clientId: deploy" + more + "}}")
+	}
+	earlier := read(", rolePolicies: [readwrite]")
+	kept := must(plan.Against(earlier, read(""), plan.AgainstOptions{}))(t)
+	if kept.Changed || len(kept.Access) > 0 || !strings.Contains(strings.Join(kept.Notes, ""), "ci keeps the role") {
+		t.Errorf("without the role, the report is %+v", kept)
+	}
+	if replaced := must(plan.Against(earlier, read(", claims: [groups]"), plan.AgainstOptions{}))(t); !replaced.Changed {
+		t.Errorf("with claims in its place, the report is %+v", replaced)
+	}
+}
+
 func TestPointingFilesElsewhereIsAChange(t *testing.T) {
 	const earlier = "version: 1\nusers: {amy: {serviceAccounts: {etl: {write: {dotenv: etl.env}}}}}\n"
 	r := newRig(t, bundled)
