@@ -94,8 +94,11 @@ func (c *Client) SetPolicies(ctx context.Context, holder Holder, names ...string
 	} else if held.ldap {
 		err = c.associateBesideDirectory(ctx, held, result)
 	}
+	isUnwanted := func(name string) bool { return !slices.Contains(names, name) }
+	if err == nil {
+		err = c.detachFromEarlierSpellings(ctx, held, &result, isUnwanted)
+	}
 	if err == nil && len(held.policies) == 0 && iam.IsDN(result.User) {
-		isUnwanted := func(name string) bool { return !slices.Contains(names, name) }
 		err = c.checkNoOtherDNKeeps(ctx, holder.User, result.User, isUnwanted)
 	}
 	return result, err
@@ -163,6 +166,8 @@ type holderState struct {
 	ldap, superseded bool
 	policies         []string
 	status           iam.Status
+	// earlier is what a directory's user or group holds under spellings of its DN that the directory no longer has.
+	earlier []holderState
 }
 
 func (c *Client) readHolder(ctx context.Context, holder Holder) (holderState, error) {
@@ -179,10 +184,16 @@ func (c *Client) readHolder(ctx context.Context, holder Holder) (holderState, er
 		return holderState{holder: holder, policies: group.Policies, status: group.Status}, err
 	}
 	user, err := c.User(ctx, holder.User)
-	return holderState{
+	held := holderState{
 		holder: Holder{User: user.Name}, policies: user.Policies, status: user.Status,
 		ldap: user.LDAP, superseded: user.Superseded,
-	}, err
+	}
+	if user.Respelled == "" {
+		return held, err
+	}
+	current, err := c.readHolder(ctx, Holder{User: user.Respelled})
+	current.earlier = []holderState{held}
+	return current, err
 }
 
 // prepareHolder reads what a holder has, and checks that each of the names is held or exists.
@@ -218,7 +229,12 @@ func (c *Client) associate(
 	}
 	result := attachments(held.holder, held.policies, apply(held.policies))
 	if held.ldap || held.superseded {
-		return result, c.associateBesideDirectory(ctx, held, result)
+		if err := c.associateBesideDirectory(ctx, held, result); err != nil {
+			return result, err
+		}
+		isUnwanted := func(name string) bool { return !slices.Contains(apply([]string{name}), name) }
+		err := c.detachFromEarlierSpellings(ctx, held, &result, isUnwanted)
+		return result, err
 	}
 	if !result.Changed {
 		return result, nil

@@ -167,6 +167,11 @@ func (c *Client) userAsSpelled(ctx context.Context, name string) (iam.User, erro
 		return iam.User{}, err
 	case len(found) == 0:
 		return c.userBeyondDirectory(ctx, name)
+	case iam.IsDN(name) && iam.NormalDN(name) != found[0]:
+		earlier, err := c.userUnderEarlierSpelling(ctx, iam.NormalDN(name), found[0])
+		if !errors.Is(err, iam.NoSuchUser) {
+			return earlier, err
+		}
 	}
 	user, holdsPolicy := mappings[found[0]]
 	if !holdsPolicy {

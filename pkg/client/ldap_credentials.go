@@ -98,27 +98,35 @@ func (c *Client) signInOfKey(ctx context.Context, key iam.ServiceAccount) (*poli
 	return state.ServiceAccounts[key.AccessKey].LDAP, nil
 }
 
-// NamesOfLogin returns the DNs under which the server holds policies or keys for a login. It asks the server and not
-// the directory, so it also finds the earlier DN of a person who was renamed or has left.
+// namesOfLogin returns the DNs under which the server holds policies or keys for a login, or for its DN in any letter
+// case. It asks the server and not the directory, so it finds the earlier DN of a person who was renamed or has left.
 // It sends no request unless the server is already known to have a directory.
-func (c *Client) NamesOfLogin(ctx context.Context, login string) ([]string, error) {
-	if iam.IsDN(login) || !c.knownToHaveDirectory() {
+func (c *Client) namesOfLogin(ctx context.Context, login, dn string) ([]string, error) {
+	if !c.knownToHaveDirectory() {
 		return nil, nil
 	}
-	var known []iam.User
-	state, err := c.exportedState(ctx, false)
-	if err == nil {
-		known = slices.Collect(maps.Values(state.Users))
-	} else if exportIsUnavailable(err) {
-		known, err = c.listedLDAPUsers(ctx)
-	}
+	known, err := c.knownPeople(ctx, !iam.IsDN(login))
 	var dns []string
 	for _, user := range known {
-		if user.LDAP && strings.EqualFold(cmp.Or(user.Login, iam.LikelyLogin(user.Name)), login) {
+		hasLogin := strings.EqualFold(cmp.Or(user.Login, iam.LikelyLogin(user.Name)), login)
+		if user.LDAP && (hasLogin || iam.FoldDN(user.Name) == iam.FoldDN(dn)) {
 			dns = append(dns, user.Name)
 		}
 	}
 	return iam.NameSet(dns), unlessDenied(err)
+}
+
+// knownPeople reads the export if logins are wanted, since only the keys in it record those.
+func (c *Client) knownPeople(ctx context.Context, withLogins bool) ([]iam.User, error) {
+	if withLogins {
+		state, err := c.exportedState(ctx, false)
+		if err == nil {
+			return slices.Collect(maps.Values(state.Users)), nil
+		} else if !exportIsUnavailable(err) {
+			return nil, err
+		}
+	}
+	return c.listedLDAPUsers(ctx)
 }
 
 // ldapKeyOwners lists the keys or sessions of one directory user, or of all if dn is empty, by DN.

@@ -59,18 +59,21 @@ func (c *Client) readGroupHolder(ctx context.Context, name string) (holderState,
 	}
 	if iam.IsDN(name) {
 		name = iam.NormalDN(name)
-		folded := iam.FoldDN(name)
-		if i := slices.IndexFunc(names, func(stored string) bool { return iam.FoldDN(stored) == folded }); i >= 0 {
-			name = names[i]
+		if spellings := spellingsOf(name, names); len(spellings) > 0 {
+			return c.readLDAPGroupHolder(ctx, name, spellings)
 		}
 	} else if !slices.Contains(names, name) {
 		return holderState{}, noSuchLDAPGroup(name)
 	}
 	group, err := c.storedGroup(ctx, name)
+	return stateOfGroup(group), err
+}
+
+func stateOfGroup(group iam.Group) holderState {
 	return holderState{
-		holder: Holder{Group: name}, policies: group.Policies, status: group.Status,
+		holder: Holder{Group: group.Name}, policies: group.Policies, status: group.Status,
 		ldap: group.LDAP, superseded: group.Superseded,
-	}, err
+	}
 }
 
 func noSuchLDAPGroup(name string) error {
@@ -213,7 +216,7 @@ func (c *Client) checkNoOtherDNKeeps(ctx context.Context, login, dn string, isUn
 func (c *Client) CheckEachOtherDN(
 	ctx context.Context, login, dn string, remains func(dn string) (string, error),
 ) error {
-	dns, err := c.NamesOfLogin(ctx, login)
+	dns, err := c.namesOfLogin(ctx, login, dn)
 	if err != nil {
 		return fmt.Errorf("looking for earlier DNs of the login %s: %w", login, err)
 	}
@@ -223,7 +226,7 @@ func (c *Client) CheckEachOtherDN(
 			return err
 		}
 		if what != "" {
-			return iam.Errorf(iam.Conflict, "the login %s still %s as %s", login, what, other).
+			return iam.Errorf(iam.Conflict, "%s still %s as %s", login, what, other).
 				WithHint("That person was renamed or has left. All else is done, so run this again with that DN.")
 		}
 	}

@@ -78,5 +78,5 @@ func ErrNoDirectory(code Code) *Error {
 func ErrOnlyDirectory(deed string) *Error {
 	return Errorf(Unsupported, "this server takes its users and groups from an LDAP directory, so it cannot %s", deed).
 		WithHint("Manage people and groups in the directory, and their policies and keys here. To stop a person, " +
-			"run sts revoke --user and then service-account remove --all-of.")
+			"lock them there, run sts revoke --user, and then service-account remove --all-of.")
 }

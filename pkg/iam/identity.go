@@ -36,6 +36,9 @@ type User struct {
 	// that hold a policy. Login is empty if it is not known.
 	LDAP  bool   `json:"ldap,omitzero"`
 	Login string `json:"login,omitzero"`
+	// Respelled, unless empty, is the DN in the letter case that the directory has given it since. The user then stands
+	// only for what the server keeps under the earlier spelling.
+	Respelled string `json:"respelled,omitzero"`
 	// Superseded marks a local user of a server with a directory. It signs in, and its policies give it nothing.
 	Superseded bool `json:"superseded,omitzero"`
 	// SecretKey is empty unless it came from an export. It is never encoded, so that it cannot be printed by accident.

@@ -50,6 +50,11 @@ func StillWorking(ctx context.Context, admin *client.Client, name string, now ti
 	if user.Status == iam.Disabled {
 		return working
 	}
+	const unlisted = "the server lists no session of a DN that has left the directory and has no key or policy"
+	if user.LDAP && iam.IsDN(name) && user.Name != iam.NormalDN(name) {
+		working.Unseen = unlisted // What was read belongs to the spelling that the directory has now.
+		return working
+	}
 	working.Secret, working.Sessions = userErr == nil && !user.LDAP, len(sessions)
 	for _, key := range keys.Keys {
 		if client.Works(key, now) {
@@ -65,7 +70,7 @@ func StillWorking(ctx context.Context, admin *client.Client, name string, now ti
 	switch {
 	case working.Unseen != "" || working.Sessions > 0 || userErr == nil:
 	case iam.IsDN(name) && len(keys.Keys) == 0:
-		working.Unseen = "the server lists no session of a person who has left the directory and has no key or policy"
+		working.Unseen = unlisted
 	case hidesSessionsOf(ctx, admin, name):
 		working.Unseen = "the server may not list the sessions that were issued for a token"
 	}
@@ -175,9 +180,10 @@ func RemoveKeysOf(ctx context.Context, admin *client.Client, user string, now ti
 	return outcomes, checkNoOtherDNWorks(ctx, admin, user, listing.User, now, hasKeys)
 }
 
+// hasLeftDirectory also holds for a DN that the directory now has in another letter case.
 func hasLeftDirectory(ctx context.Context, admin *client.Client, dn string) bool {
-	lookup, err := admin.LookUpLDAPHolders(ctx, []string{dn}, nil)
-	return err == nil && len(lookup.Missing) > 0
+	people, err := admin.LDAPUsers(ctx, []string{dn})
+	return err == nil && people[dn].Name != dn
 }
 
 // checkNoPluginUserHasKeys is for a name that is nobody's, but may be a plugin user's without its prefix.

@@ -201,7 +201,7 @@ func warnOfRecord(out *ui.Printer, outcome inventory.KeyOutcome) {
 
 func showWorking(out *ui.Printer, working inventory.Working) {
 	if working.EndedSessions > 0 {
-		out.Note("Ended %s of %s, who has left the directory.",
+		out.Note("Ended %s of %s, which the directory no longer has.",
 			phrase.Count(working.EndedSessions, "session"), working.User)
 	}
 	var parts []string
