@@ -28,9 +28,12 @@ type Snapshot struct {
 
 // Role is a way for an identity provider's users to get policies.
 type Role struct {
-	// Name is the role's ARN, or describes the claim that selects the policies.
+	// Name is the role's ARN, or describes the claim that selects the policies. An ARN that several providers share is
+	// followed by "@" and the provider.
 	Name     string
 	Policies []string
+	// Provider is empty for the plugin's role.
+	Provider string
 	// Admits says who vouches for its users, one phrase for each thing that it trusts.
 	Admits []string
 	// UserPrefix, unless empty, starts the name of each of its users, and of nobody else.
@@ -78,6 +81,9 @@ func (s *Snapshot) Find(name string) (Subject, error) {
 	if index >= 0 {
 		return s.Roles[index].subject(), nil
 	}
+	if err := s.checkIsNoSharedARN(name); err != nil {
+		return Subject{}, err
+	}
 	if subject, inDirectory := s.findInDirectory(name); inDirectory {
 		return subject, nil
 	}
@@ -91,6 +97,20 @@ func (s *Snapshot) Find(name string) (Subject, error) {
 		return Subject{}, iam.Errorf(iam.InvalidInput, "%d keys are named %q", len(found), name).
 			WithHint("Write USER/%s.", name)
 	}
+}
+
+func (s *Snapshot) checkIsNoSharedARN(name string) error {
+	var meant []string
+	for _, role := range s.Roles {
+		if role.Name == name+"@"+role.Provider {
+			meant = append(meant, role.Name)
+		}
+	}
+	if len(meant) == 0 {
+		return nil
+	}
+	return iam.Errorf(iam.InvalidInput, "%d providers have the role %s, each with its own policies", len(meant), name).
+		WithHint("Write %s.", strings.Join(meant, " or "))
 }
 
 // keySubject labels a key by id, since a manifest's keys may have no access key yet.

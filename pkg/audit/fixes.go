@@ -8,9 +8,7 @@ import (
 
 	"github.com/rcadm/rcadm/internal/shell"
 	"github.com/rcadm/rcadm/pkg/access"
-	"github.com/rcadm/rcadm/pkg/access/query"
 	"github.com/rcadm/rcadm/pkg/bucket"
-	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/manifest"
 	"github.com/rcadm/rcadm/pkg/policy"
 )
@@ -87,9 +85,9 @@ func (r *review) withdraw(identity access.Identity, test func(access.Right) bool
 
 // removeRole returns the step that removes the setting behind a role, or none if no request can.
 func (r *review) removeRole(name string) []step {
+	role := r.role(name)
 	for _, provider := range r.Settings.Providers {
-		own := query.RoleSettings{Providers: []client.Provider{provider}}.Roles(r.Snapshot)
-		if slices.ContainsFunc(own, func(role access.Role) bool { return role.Name == name }) {
+		if provider.Name == role.Provider {
 			return r.removeSetting(provider.Fixed, "oidc remove", provider.Name)
 		}
 	}

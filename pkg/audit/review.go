@@ -120,12 +120,18 @@ func (r *review) notesOnServer() []string {
 func (r *review) add(finding Finding) {
 	// A role keeps its name when it comes to trust another issuer, which no acceptance may cover.
 	if finding.Type == access.TypeRole {
-		if at := slices.IndexFunc(r.Roles, func(role access.Role) bool { return role.Name == finding.Subject }); at >= 0 {
-			finding.Facts = slices.Concat(finding.Facts, r.Roles[at].Admits)
-		}
+		finding.Facts = slices.Concat(finding.Facts, r.role(finding.Subject).Admits)
 	}
 	finding.Facts = iam.NameSet(finding.Facts)
 	r.findings = append(r.findings, finding)
+}
+
+// role returns the zero value if there is none of that name.
+func (r *review) role(name string) access.Role {
+	if at := slices.IndexFunc(r.Roles, func(role access.Role) bool { return role.Name == name }); at >= 0 {
+		return r.Roles[at]
+	}
+	return access.Role{}
 }
 
 // holder is something that policies are attached to.
@@ -163,8 +169,7 @@ func (r *review) policiesOf(identity access.Identity) []string {
 	case access.TypeGroup, access.TypeLDAPGroup:
 		return r.State.Groups[identity.Name].Policies
 	case access.TypeRole:
-		at := slices.IndexFunc(r.Roles, func(role access.Role) bool { return role.Name == identity.Name })
-		return r.Roles[at].Policies
+		return r.role(identity.Name).Policies
 	}
 	user := r.State.Users[identity.Name]
 	lists := [][]string{user.Policies}

@@ -128,8 +128,11 @@ func fetchRole(ctx context.Context, admin *client.Client, arn string) (*access.S
 	}
 	snapshot.Roles = settings.Roles(snapshot)
 	subject, err := snapshot.Find(arn)
+	if errors.Is(err, iam.NoSuchUser) {
+		err = iam.AsError(err).WithHint("See the roles with: rcadm plugin info, and rcadm oidc list")
+	}
 	if err != nil {
-		return nil, subject, iam.AsError(err).WithHint("See the roles with: rcadm plugin info, and rcadm oidc list")
+		return nil, subject, err
 	}
 	snapshot.State.Policies, err = fetchPolicies(ctx, admin, subject.Federation.Policies)
 	return snapshot, subject, err

@@ -74,11 +74,21 @@ func (f RoleSettings) Roles(snapshot *access.Snapshot) []access.Role {
 		}
 		groupRoles := GroupRoles(snapshot.State, provider)
 		for _, role := range slices.Concat(ownRoles(snapshot.State, provider, groupRoles), groupRoles) {
-			role.Admits = tokensOf(provider)
+			role.Provider, role.Admits = provider.Name, tokensOf(provider)
+			if role.Name == provider.ARN && f.sharesARN(provider) {
+				role.Name += "@" + provider.Name
+			}
 			roles = append(roles, role)
 		}
 	}
 	return roles
+}
+
+// sharesARN reports whether another provider's role goes by the same ARN, which follows from the client ID alone.
+func (f RoleSettings) sharesARN(provider client.Provider) bool {
+	return slices.ContainsFunc(f.Providers, func(other client.Provider) bool {
+		return other.Name != provider.Name && other.Status == iam.Enabled && other.ARN == provider.ARN
+	})
 }
 
 func tokensOf(provider client.Provider) []string {
