@@ -83,6 +83,17 @@ func (c adminCalls) complete() bool {
 	return c.has(attachPolicy) && c.has(createPolicy) && c.has(createUser)
 }
 
+// outranks reports whether the calls make an admin of everybody who has a right. One role can serve several subjects,
+// of which only some are admins, so that takes the very conditions of the right, or none.
+func (c adminCalls) outranks(right access.Right) bool {
+	lacks := func(call string) bool { return !c.has(call) || !holdsWhenever(c[call], right) }
+	return !slices.ContainsFunc([]string{attachPolicy, createPolicy, createUser}, lacks)
+}
+
+func holdsWhenever(right, other access.Right) bool {
+	return len(right.Conditions) == 0 || slices.Equal(right.Conditions, other.Conditions)
+}
+
 // ladder is everybody who is an admin or can become one.
 type ladder struct {
 	routes []route
@@ -198,13 +209,15 @@ func (r *review) checkAdmins() {
 	candidates := r.candidatesAmong(r.holdings)
 	top := r.climb(slices.Concat(candidates, r.candidatesAmong(r.disabledUsers())))
 	for _, candidate := range candidates {
-		switch {
-		case candidate.Type == access.TypeGroup:
-		case top.paths[candidate.Identity] != "":
-			r.reportAdmin(candidate, top.open(candidate.calls))
-		default:
-			r.reportAdminRights(candidate)
+		if candidate.Type == access.TypeGroup {
+			continue
 		}
+		var open []route
+		if top.paths[candidate.Identity] != "" {
+			open = top.open(candidate.calls)
+			r.reportAdmin(candidate, open)
+		}
+		r.reportAdminRights(candidate, open)
 	}
 	for identity, path := range top.paths {
 		if identity.Type == typeKey && !r.isFederatedKey(identity) {
@@ -219,7 +232,10 @@ func (r *review) reportAdmin(who candidate, open []route) {
 	for _, route := range open {
 		conditions := conditionsOf(who.calls[route.call])
 		ways = append(ways, route.how+" ("+route.call+conditions+")")
-		finding.Facts = append(finding.Facts, route.call+conditions)
+		// Such a route comes and goes with other admins, and is no news about one who is an admin anyway.
+		if len(route.targets) == 0 || !who.calls.outranks(who.calls[route.call]) {
+			finding.Facts = append(finding.Facts, route.call+conditions)
+		}
 	}
 	through := r.through(who.Identity)
 	finding.Detail = "Through " + through + ", it can " + strings.Join(ways, "; or ") + "."
@@ -249,15 +265,28 @@ func (r *review) through(identity access.Identity) string {
 	return phrase.Some(iam.NameSet(sources), shown)
 }
 
-func (r *review) reportAdminRights(who candidate) {
-	calls, severity := slices.Sorted(maps.Keys(who.calls)), Low
+// reportAdminRights leaves out the rights whose every holder has one of the open routes, and so a graver finding.
+func (r *review) reportAdminRights(who candidate, open []route) {
+	isLesser := func(right access.Right) bool {
+		return right.Admin && !slices.ContainsFunc(open, func(route route) bool {
+			return holdsWhenever(who.calls[route.call], right)
+		})
+	}
+	rights := where(r.rights[who.Identity].Rights, isLesser)
+	if len(rights) == 0 {
+		return
+	}
+	calls, severity := slices.Sorted(maps.Keys(adminCallsOf(rights))), Low
 	if changing := slices.DeleteFunc(slices.Clone(calls), onlyReads); len(changing) > 0 {
 		calls, severity = slices.Concat(changing, iam.Without(calls, changing)), Medium
 	}
+	detail := "Through " + r.through(who.Identity) + ", it may call " + phrase.Some(calls, shown)
+	if len(open) > 0 {
+		detail += " on other conditions than those of its graver finding"
+	}
 	r.addWithSteps(Finding{
-		Rule: AdminRights, Severity: severity, Type: who.Type, Subject: who.Name,
-		Detail: "Through " + r.through(who.Identity) + ", it may call " + phrase.Some(calls, shown) + ".",
-		Facts:  factsOf(where(r.rights[who.Identity].Rights, isAdminRight)),
+		Rule: AdminRights, Severity: severity, Type: who.Type, Subject: who.Name, Detail: detail + ".",
+		Facts: factsOf(rights),
 	}, r.withdraw(who.Identity, isAdminRight))
 }
 

@@ -27,12 +27,13 @@ func (r *review) checkBucketResets() {
 		principals := slices.DeleteFunc(slices.Clone(holding.Identities), func(identity access.Identity) bool {
 			return !isPrincipal(identity)
 		})
-		if len(principals) == 0 || adminCallsOf(holding.Rights).complete() {
+		if len(principals) == 0 {
 			continue
 		}
 		var places, facts []string
+		calls := adminCallsOf(holding.Rights)
 		for _, right := range where(holding.Rights, createsBucket) {
-			if changesVersioningLike(holding.Rights, right) {
+			if calls.outranks(right) || changesVersioningLike(holding.Rights, right) {
 				continue
 			}
 			lacking, err := r.engine.Excess(r.callsIn(right.Place, changeVersioning), r.sets[principals[0]])

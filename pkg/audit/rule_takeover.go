@@ -41,13 +41,13 @@ func (r *review) bucketPolicyWrites(rights ...access.Right) []access.Right {
 func (r *review) checkBucketTakeovers() {
 	for i, holding := range r.holdings {
 		at := slices.IndexFunc(holding.Identities, isPrincipal)
-		if at < 0 || adminCallsOf(holding.Rights).complete() {
+		if at < 0 {
 			continue
 		}
-		set := r.sets[holding.Identities[at]]
+		set, calls := r.sets[holding.Identities[at]], adminCallsOf(holding.Rights)
 		var found takeover
 		for _, right := range r.bucketPolicyWrites(holding.Rights...) {
-			if holdsDataLike(holding.Rights, right) {
+			if calls.outranks(right) || holdsDataLike(holding.Rights, right) {
 				continue
 			}
 			data := r.callsIn(right.Place, "s3:GetObject", "s3:ListBucket", "s3:PutObject", "s3:DeleteObject")
