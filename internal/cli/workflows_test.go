@@ -204,6 +204,17 @@ func (p pipeline) deliveredKey(t *testing.T, runner job) string {
 	return accessKey
 }
 
+// reviewExport plans a manifest that has the CI system's own provider in it.
+func (p pipeline) reviewExport(t *testing.T, root job) {
+	root.run(t, 0, "rcadm export > exported.yaml && grep -q '^oidc:' exported.yaml")
+	p.manifest = root.read(t, "exported.yaml")
+	p.earlier = p.manifest
+	p.manifest = strings.Replace(p.manifest, "clientId: rcadm", "clientId: other", 1)
+	if plan := p.pass(t, "plan", p.review).read(t, p.plan); !strings.Contains(plan, "at its new address or client") {
+		t.Errorf("the plan hides that the role would admit others:\n%s", plan)
+	}
+}
+
 // exercise takes the example from a pull request to a renewal. root must have run setup.sh.
 func (p pipeline) exercise(t *testing.T, root job) {
 	example := "/identity-rustfs.yaml"
@@ -223,6 +234,7 @@ func (p pipeline) exercise(t *testing.T, root job) {
 	p.refuseOwnKey(t, p.review)
 	p.refuseOwnKey(t, p.stranger)
 	root.run(t, 5, "rcadm user info invoices")
+	p.reviewExport(t, root)
 
 	renamed := p
 	renamed.manifest = strings.Replace(p.manifest, "billing}", "billing, keys: {AWS_ACCESS_KEY_ID: id}}", 1)

@@ -93,7 +93,8 @@ func runPlan(ctx context.Context, env *kit.Env, options planOptions) error {
 	} else {
 		err = env.UI.Print(ctx, report, func() { showPreview(env.UI, report) })
 	}
-	failed := options.exitCode && report.Changed || options.failOnGain && report.MayGain()
+	mayChange := report.Changed || report.SignInsUnread
+	failed := options.exitCode && mayChange || options.failOnGain && report.MayGain()
 	return kit.Gate(!failed, err)
 }
 

@@ -79,6 +79,9 @@ func Preview(
 		return Report{}, err
 	}
 	report := resolved.report()
+	if report.SignInsUnread = resolved.current.signIns.unread != nil; report.SignInsUnread {
+		accessChanges = append(accessChanges, unreadSignInsDoubt())
+	}
 	plugin := resolved.current.signIns.all[entryID{KindPlugin, pluginName}].plugin
 	report.Access = withSentToken(accessChanges, valueOrZero(plugin).URL, wanted.Plugin)
 	report.Unmanaged = append(resolved.entriesBeyond(resolved.named()), resolved.unmanagedSignIns()...)

@@ -19,6 +19,9 @@ type Report struct {
 	Exceptions []string `json:"exceptions"`
 	// Unmanaged lists what the server will hold that the manifest does not name. Only Preview sets it.
 	Unmanaged []Entry `json:"unmanaged,omitzero"`
+	// SignInsUnread says that the manifest's providers and plugin may differ from the server's, which the caller may
+	// not read. Only Preview sets it.
+	SignInsUnread bool `json:"signInsUnread,omitzero"`
 	// Access says who gains and loses what, public access and admin rights first. Apply does not set it.
 	Access []AccessChange `json:"access,omitzero"`
 }

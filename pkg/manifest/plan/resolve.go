@@ -87,6 +87,9 @@ func planManifest(
 				if wanted.StatesSignIns() {
 					settings, err = readSignInsToChange(ctx, admin)
 				}
+				if !needSecrets {
+					return err // A pull request's job may not read them, and must still see the rest of its plan.
+				}
 				return cmp.Or(err, settings.unread)
 			},
 		)
@@ -163,6 +166,7 @@ func (r *resolver) makePlan(ctx context.Context, getenv func(string) string, nee
 			return err
 		}
 	}
+	r.allowForUnreadSignIns()
 	if err := r.protectRoles(ctx); err != nil {
 		return err
 	}

@@ -57,16 +57,7 @@ func (p *plan) protectRoles(ctx context.Context) error {
 	if err := p.orderRoleChanges(); err != nil {
 		return err
 	}
-	policiesTo := func(action Action) (names []string) {
-		for _, change := range p.changes {
-			if change.Kind == KindPolicy && change.Action == action {
-				names = append(names, change.Name)
-			}
-		}
-		return names
-	}
-	deleted := policiesTo(Delete)
-	edited := policiesTo(Update)
+	deleted, edited := p.policiesTo(Delete), p.policiesTo(Update)
 	mayMoveDeny := len(edited) > 1 && slices.ContainsFunc(edited, p.changesDenies)
 	// Settings that are at hand cost nothing to check.
 	mayAdmitStrangers := p.signIns != nil || slices.ContainsFunc(edited, p.testedClaims)
@@ -84,8 +75,8 @@ func (p *plan) protectRoles(ctx context.Context) error {
 		found.held = deleted
 		p.exceptions.addf("not pruned until the server is restarted: policies, since its roles cannot all be seen")
 	}
-	p.keepPolicies(common(deleted, found.held), "a plugin or OpenID role has them")
-	p.keepPolicies(common(policiesTo(Delete), p.claimedDenies()), "their Denies bind the keys of OpenID users")
+	p.keepPolicies(common(deleted, found.held), heldByRole)
+	p.keepPolicies(common(p.policiesTo(Delete), p.claimedDenies()), "their Denies bind the keys of OpenID users")
 	if found.byClaim || found.pending {
 		found.policies = append(found.policies, edited)
 	}
@@ -98,6 +89,17 @@ func (p *plan) protectRoles(ctx context.Context) error {
 		}
 	}
 	return p.validateEditsInSteps()
+}
+
+const heldByRole = "a plugin or OpenID role has them"
+
+func (p *plan) policiesTo(action Action) (names []string) {
+	for _, change := range p.changes {
+		if change.Kind == KindPolicy && change.Action == action {
+			names = append(names, change.Name)
+		}
+	}
+	return names
 }
 
 // testedClaims reports whether a policy's present text has a condition on a token's claims.

@@ -236,6 +236,27 @@ func (r *resolver) resolveSignIns(current serverSignIns, getenv func(string) str
 	}
 }
 
+// allowForUnreadSignIns is for a preview of a manifest whose providers and plugin could not be compared.
+func (r *resolver) allowForUnreadSignIns() {
+	if r.current.signIns.unread == nil {
+		return
+	}
+	r.exceptions.addf("not compared: the OpenID providers and the plugin, which the caller may not read")
+	held := valueOrZero(r.manifest.Plugin).Setting.RolePolicies
+	for _, provider := range r.manifest.Providers {
+		held = iam.NameSet(held, provider.Setting.RolePolicies)
+	}
+	r.keepPolicies(common(r.policiesTo(Delete), held), heldByRole)
+}
+
+// unreadSignInsDoubt stands for whatever the manifest's providers and plugin would change.
+func unreadSignInsDoubt() AccessChange {
+	return AccessChange{Change: access.Change{
+		Identities: []access.Identity{{Type: access.TypeRole, Name: "of any provider or plugin in the manifest"}},
+		Comparison: unknownGain("its present setting cannot be read, so compare with the earlier manifest"),
+	}}
+}
+
 // unmanagedSignIns lists the entries that stay, of the kinds that the manifest states.
 func (r *resolver) unmanagedSignIns() []Entry {
 	if r.signIns == nil {
