@@ -44,6 +44,8 @@ type Records struct {
 
 	// ForgeableProviders names the providers whose client secret anybody knows.
 	ForgeableProviders []string
+	// Strays are the DNs that hold a policy, and that the LDAP directory no longer has.
+	Strays []string
 
 	fromManifest bool
 }
@@ -70,6 +72,9 @@ func Live(ctx context.Context, admin *client.Client, options Options) (Report, e
 		if records.ForgeableProviders, err = admin.ForgeableProviders(ctx); err != nil {
 			return Report{}, err
 		}
+	}
+	if records.Strays, err = findStrays(ctx, admin, records.State); err != nil {
+		return Report{}, err
 	}
 	records.noteRestart(stored, storedErr)
 	const noUsage = "Not seen: which keys are stale, as "

@@ -139,6 +139,7 @@ const (
 	DefeatedDeny     Rule = "defeated-deny"
 	SpoofableLimit   Rule = "spoofable-limit"
 	KeyCanWiden      Rule = "key-can-widen"
+	StrayDN          Rule = "stray-dn"
 	Unknown          Rule = "unknown"
 	AdminRights      Rule = "admin-rights"
 	BucketReset      Rule = "bucket-reset"
@@ -155,7 +156,7 @@ const (
 func Rules() []Rule {
 	return []Rule{
 		PublicBucket, OpenRole, Admin, CanBecomeAdmin, RootKey, BucketTakeover, DefeatedDeny, SpoofableLimit,
-		KeyCanWiden, Unknown, AdminRights, BucketReset, MissingPolicy, Stale, KeyExpiresSoon, KeyNeverExpires,
+		KeyCanWiden, StrayDN, Unknown, AdminRights, BucketReset, MissingPolicy, Stale, KeyExpiresSoon, KeyNeverExpires,
 		UnusedPolicy, EmptyIdentity, UnusedAcceptance,
 	}
 }

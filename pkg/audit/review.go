@@ -49,7 +49,8 @@ func (r *review) checks() []func() {
 	return []func(){
 		r.checkPublicBuckets, r.checkOpenRoles, r.checkAdmins, r.checkBucketTakeovers, r.checkBucketResets,
 		r.checkDefeatedDenies, r.checkEscapes, r.checkSpoofing, r.checkArchives, r.checkWideningKeys, r.checkKeys,
-		r.checkStale, r.checkMissingPolicies, r.checkUnusedPolicies, r.checkEmptyIdentities, r.checkUnknowns,
+		r.checkStale, r.checkStrays, r.checkMissingPolicies, r.checkUnusedPolicies, r.checkEmptyIdentities,
+		r.checkUnknowns,
 	}
 }
 

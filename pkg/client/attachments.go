@@ -52,13 +52,12 @@ func attachments(holder Holder, before, after []string) Attachments {
 
 // AttachPolicies adds to a holder's policies. Those that it has already are no error.
 func (c *Client) AttachPolicies(ctx context.Context, holder Holder, names ...string) (Attachments, error) {
-	return c.associate(
-		ctx,
-		wire.AttachPolicies,
-		holder,
-		names,
-		func(held []string) []string { return iam.NameSet(held, names) },
-	)
+	withThem := func(held []string) []string { return iam.NameSet(held, names) }
+	result, err := c.associate(ctx, wire.AttachPolicies, holder, names, withThem)
+	if err != nil {
+		return result, err
+	}
+	return result, c.checkDeniesBindEveryKey(ctx, holder.User, result.User, names)
 }
 
 // DetachPolicies takes policies from a holder. Those that it lacks are no error, provided that they exist:
@@ -100,6 +99,9 @@ func (c *Client) SetPolicies(ctx context.Context, holder Holder, names ...string
 	}
 	if err == nil && len(held.policies) == 0 && iam.IsDN(result.User) {
 		err = c.checkNoOtherDNKeeps(ctx, holder.User, result.User, isUnwanted)
+	}
+	if err == nil {
+		err = c.checkDeniesBindEveryKey(ctx, holder.User, result.User, names)
 	}
 	return result, err
 }

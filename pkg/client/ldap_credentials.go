@@ -8,7 +8,6 @@ import (
 	"maps"
 	"net/url"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/golang-jwt/jwt/v5"
@@ -98,37 +97,6 @@ func (c *Client) signInOfKey(ctx context.Context, key iam.ServiceAccount) (*poli
 	return state.ServiceAccounts[key.AccessKey].LDAP, nil
 }
 
-// namesOfLogin returns the DNs under which the server holds policies or keys for a login, or for its DN in any letter
-// case. It asks the server and not the directory, so it finds the earlier DN of a person who was renamed or has left.
-// It sends no request unless the server is already known to have a directory.
-func (c *Client) namesOfLogin(ctx context.Context, login, dn string) ([]string, error) {
-	if !c.knownToHaveDirectory() {
-		return nil, nil
-	}
-	known, err := c.knownPeople(ctx, !iam.IsDN(login))
-	var dns []string
-	for _, user := range known {
-		hasLogin := strings.EqualFold(cmp.Or(user.Login, iam.LikelyLogin(user.Name)), login)
-		if user.LDAP && (hasLogin || iam.FoldDN(user.Name) == iam.FoldDN(dn)) {
-			dns = append(dns, user.Name)
-		}
-	}
-	return iam.NameSet(dns), unlessDenied(err)
-}
-
-// knownPeople reads the export if logins are wanted, since only the keys in it record those.
-func (c *Client) knownPeople(ctx context.Context, withLogins bool) ([]iam.User, error) {
-	if withLogins {
-		state, err := c.exportedState(ctx, false)
-		if err == nil {
-			return slices.Collect(maps.Values(state.Users)), nil
-		} else if !exportIsUnavailable(err) {
-			return nil, err
-		}
-	}
-	return c.listedLDAPUsers(ctx)
-}
-
 // ldapKeyOwners lists the keys or sessions of one directory user, or of all if dn is empty, by DN.
 // All are only those who hold a policy or a key: a session is not enough.
 func (c *Client) ldapKeyOwners(ctx context.Context, listType, dn string) (map[string]wire.UserKeys, error) {
@@ -183,6 +151,9 @@ func (c *Client) fetchParent(ctx context.Context, user iam.User, access *Access)
 	credential := &access.Credential
 	if credential.LDAP == nil {
 		credential.LDAP = user.Credential().LDAP
+		if credential.Derived() {
+			credential.LDAP.Login = "" // It has the login as that was typed, which a policy can tell from the usual one.
+		}
 	}
 	if credential.Type == iam.TypeServiceAccount {
 		// A key keeps the groups that its user had at the last refresh. Only the export has them.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/url"
 	"slices"
 
@@ -197,38 +196,4 @@ func (c *Client) putPoliciesBeyondDirectory(ctx context.Context, holder Holder, 
 		return c.associateBesideDirectory(ctx, held, change)
 	}
 	return cmp.Or(c.checkInDirectory(ctx, held.holder), refusal)
-}
-
-// checkNoOtherDNKeeps follows a change that found nothing to take from a person who was named by login. MinIO keeps
-// policies under the DN that a person had, whose keys and sessions go on using them. isUnwanted tells which were to go.
-func (c *Client) checkNoOtherDNKeeps(ctx context.Context, login, dn string, isUnwanted func(policy string) bool) error {
-	return c.CheckEachOtherDN(ctx, login, dn, func(other string) (string, error) {
-		earlier, err := c.User(ctx, other)
-		if i := slices.IndexFunc(earlier.Policies, isUnwanted); i >= 0 {
-			return fmt.Sprintf("holds the policy %q", earlier.Policies[i]), err
-		}
-		return "", err
-	})
-}
-
-// CheckEachOtherDN follows a change to one DN of a login, and fails if something remains under another. remains says
-// what, in words that follow "still", or returns "". That is reported and not ended, since it may be another person's.
-func (c *Client) CheckEachOtherDN(
-	ctx context.Context, login, dn string, remains func(dn string) (string, error),
-) error {
-	dns, err := c.namesOfLogin(ctx, login, dn)
-	if err != nil {
-		return fmt.Errorf("looking for earlier DNs of the login %s: %w", login, err)
-	}
-	for _, other := range iam.Without(dns, []string{dn}) {
-		what, err := remains(other)
-		if err != nil {
-			return err
-		}
-		if what != "" {
-			return iam.Errorf(iam.Conflict, "%s still %s as %s", login, what, other).
-				WithHint("That person was renamed or has left. All else is done, so run this again with that DN.")
-		}
-	}
-	return nil
 }

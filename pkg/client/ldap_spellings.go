@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"errors"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -15,9 +16,9 @@ import (
 // A directory finds a DN in any letter case, but MinIO keeps policies and credentials under the spelling that it had
 // at the time. Once that changes, they serve the old keys and sessions alone, and no new sign-in.
 
-// EarlierSpellings returns those of some stored DNs that the directory now has in another letter case.
-// Each group must hold a policy. Those that the caller may not look up are taken to be as they were.
-func (c *Client) EarlierSpellings(ctx context.Context, users, groups []string) ([]string, error) {
+// Strays returns those of some stored DNs that the directory does not have as they are spelled, so that no new sign-in
+// gets their policies. Each group must hold a policy. Those that the caller may not look up are taken to be there.
+func (c *Client) Strays(ctx context.Context, users, groups []string) ([]string, error) {
 	batches := slices.Collect(slices.Chunk(users, peoplePerRequest))
 	ofUsers := make([][]string, len(batches))
 	var ofGroups []string
@@ -25,23 +26,25 @@ func (c *Client) EarlierSpellings(ctx context.Context, users, groups []string) (
 		func() error {
 			return forEach(ctx, batches, func(ctx context.Context, i int, batch []string) error {
 				found, err := c.findInDirectory(ctx, batch...)
-				for _, dn := range iam.Without(batch, found) {
-					if len(spellingsOf(dn, found)) > 0 {
-						ofUsers[i] = append(ofUsers[i], dn)
-					}
+				if err == nil {
+					ofUsers[i] = iam.Without(batch, found)
 				}
 				return unlessDenied(err)
 			})
 		},
-		func() error {
-			idle, err := c.groupsWithoutEffect(ctx, groups)
-			if err == nil {
-				ofGroups, err = c.groupsStillFound(ctx, idle)
-			}
-			return err
-		},
+		func() (err error) { ofGroups, err = c.groupsWithoutEffect(ctx, groups); return err },
 	)
 	return iam.NameSet(append(ofUsers, ofGroups)...), err
+}
+
+// Respelled returns those of some Strays that the directory has in another letter case.
+func (c *Client) Respelled(ctx context.Context, users, groups []string) ([]string, error) {
+	var people map[string]iam.User
+	err := parallel.All(
+		func() (err error) { people, err = c.LDAPUsers(ctx, users); return err },
+		func() (err error) { groups, err = c.groupsStillFound(ctx, groups); return err },
+	)
+	return iam.NameSet(slices.Collect(maps.Keys(people)), groups), unlessDenied(err)
 }
 
 // spellingsOf returns those of some names that are the same DN.

@@ -142,7 +142,7 @@ func RemoveKeysOf(ctx context.Context, admin *client.Client, user string, now ti
 		return nil, iam.Errorf(iam.InvalidInput, "name the user whose keys are to be removed")
 	}
 	hasKeys := func(other Working) bool { return len(other.Keys) > 0 }
-	listing, err := Keys(ctx, admin, KeyQuery{User: user})
+	listing, err := selectKeys(ctx, admin, KeyQuery{User: user})
 	if errors.Is(err, iam.NoSuchUser) {
 		inDirectory := checkNoOtherDNWorks(ctx, admin, user, "", now, hasKeys)
 		return nil, cmp.Or(inDirectory, checkNoPluginUserHasKeys(ctx, admin, user), err)

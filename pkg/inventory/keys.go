@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -42,6 +43,18 @@ type KeyListing struct {
 
 // Keys returns the service accounts that the query selects.
 func Keys(ctx context.Context, admin *client.Client, query KeyQuery) (KeyListing, error) {
+	listing, err := selectKeys(ctx, admin, query)
+	if err != nil || query.User == "" || iam.IsDN(query.User) || !iam.IsDN(listing.User) {
+		return listing, err
+	}
+	others, err := admin.KeysUnderOtherDN(ctx, query.User, listing.User)
+	if len(others) > 0 {
+		listing.Partial = "that login also has keys under an earlier DN: " + strings.Join(others, ", ")
+	}
+	return listing, err
+}
+
+func selectKeys(ctx context.Context, admin *client.Client, query KeyQuery) (KeyListing, error) {
 	ctx, end := admin.BeginReads(ctx, "keys", query.User, fmt.Sprint(query.All, query.WithPolicies))
 	defer end()
 	listing, err := query.read(ctx, admin)

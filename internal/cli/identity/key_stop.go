@@ -117,7 +117,21 @@ func removeKeys(ctx context.Context, env *kit.Env, admin *client.Client, options
 			}
 		},
 	}
-	return cmp.Or(report.print(ctx, env.UI), err)
+	if err = cmp.Or(report.print(ctx, env.UI), err); err == nil && options.owner != "" {
+		warnOfStrays(ctx, env.UI, admin)
+	}
+	return err
+}
+
+// warnOfStrays is for a person whose login changed with the DN, so that nothing ties the earlier one to them.
+func warnOfStrays(ctx context.Context, out *ui.Printer, admin *client.Client) {
+	const namesShown = 5
+	if strays, err := admin.StraysWithKeys(ctx); err != nil {
+		out.Warn("any keys under an earlier DN could not be looked for: %v", err)
+	} else if len(strays) > 0 {
+		out.Warn("keys still work under what the directory no longer has, and may be this person's earlier DN: %s",
+			phrase.Some(strays, namesShown))
+	}
 }
 
 func (o keyRemoveOptions) remove(

@@ -69,7 +69,7 @@ func (r *resolver) resolveKey(user string, key manifest.Key, existing []iam.Serv
 	case isRevokedAndGone:
 		r.resolveRecordedKey(entry, record)
 	case len(existing) == 0:
-		r.resolveMissingKey(entry, iam.ServiceAccount{})
+		r.resolveFirstKey(entry)
 	case existing[0].Status == iam.Disabled && entry.Status == "":
 		r.withholdKey(entry, "was disabled, and has since expired"+r.advise(`; "status: enabled" would make it again`))
 		r.resolveRecord(entry, existing[0])
@@ -97,6 +97,17 @@ func (r *resolver) updateEarlierKeys(entry keyEntry) (earlier []iam.ServiceAccou
 		}
 	}
 	return earlier
+}
+
+// resolveFirstKey is for an entry whose user has no key of its name.
+func (r *resolver) resolveFirstKey(entry keyEntry) {
+	earlier := r.keyUnderEarlierDN(entry)
+	if earlier.Status == iam.Disabled && entry.Status == "" {
+		r.withholdKey(entry, fmt.Sprintf("may be the key %s of %s, which was disabled%s",
+			earlier.AccessKey, earlier.ParentUser, r.advise(`; "status: enabled" would make it again`)))
+		return
+	}
+	r.resolveMissingKey(entry, iam.ServiceAccount{Policy: earlier.Policy})
 }
 
 // resolveMissingKey is for an entry without a working key. last is one that has expired, or the zero value.

@@ -41,7 +41,7 @@ func (s spellings) of(dn string) string { return s[iam.FoldDN(dn)] }
 // meetDirectory adds these users and groups to both states, holding nothing, unless they are there already.
 // A user who is in neither the state nor the directory gets no spelling.
 func (p *plan) meetDirectory(ctx context.Context, users, groups []string) (spellings, error) {
-	earlier, err := p.findEarlierSpellings(ctx, slices.Concat(users, groups))
+	earlier, err := p.checkStrays(ctx, slices.Concat(users, groups))
 	if err != nil {
 		return nil, err
 	}
@@ -66,32 +66,6 @@ func (p *plan) meetDirectory(ctx context.Context, users, groups []string) (spell
 		}
 	}
 	return stored, err
-}
-
-// findEarlierSpellings returns the stored DNs, among those that the run may change, that the directory now has in
-// another letter case. It fails if one holds a policy, since MinIO would apply each change to the new spelling instead.
-func (p *plan) findEarlierSpellings(ctx context.Context, named []string) ([]string, error) {
-	isNamed := map[string]bool{}
-	for _, dn := range named {
-		isNamed[iam.FoldDN(dn)] = true
-	}
-	prunes := p.options.Prune && p.directoryScope != scopeNothing
-	users := namesWhere(p.current.Users, func(user iam.User) bool {
-		return user.LDAP && (prunes || isNamed[iam.FoldDN(user.Name)])
-	})
-	groups := namesWhere(p.current.Groups, func(group iam.Group) bool {
-		return group.LDAP && len(group.Policies) > 0 && (prunes || isNamed[iam.FoldDN(group.Name)])
-	})
-	earlier, err := p.current.admin.EarlierSpellings(ctx, users, groups)
-	for _, dn := range earlier {
-		if held := slices.Concat(p.current.Users[dn].Policies, p.current.Groups[dn].Policies); len(held) > 0 {
-			return nil, iam.Errorf(iam.Conflict,
-				"the directory now has %s in another letter case, so no new sign-in gets its policies: %s",
-				dn, phrase.Some(held, namesShown)).
-				WithHint("Detach them from that DN as it is spelled here, and run this again.")
-		}
-	}
-	return earlier, err
 }
 
 // namesWhere returns, sorted, the names of the entries that are kept.

@@ -57,6 +57,8 @@ type resolver struct {
 	// blockedRenewals lists the working keys that are due, and that a disabled key of their name keeps from renewal.
 	blockedRenewals []string
 	undone          undoneTranslations
+	// unnamedKeysOfPeople remembers indexUnnamedKeysOfPeople.
+	unnamedKeysOfPeople func() map[string][]iam.ServiceAccount
 	// changedGrants are those of the users and groups whose grants change.
 	changedGrants []grant.Grant
 }
@@ -117,11 +119,13 @@ func planManifest(
 }
 
 func newResolver(current *snapshot, wanted *manifest.Manifest, options ApplyOptions) *resolver {
-	return &resolver{
+	r := &resolver{
 		plan: newPlan(current, options.Options), manifest: wanted, untranslated: wanted, endpoint: options.Endpoint,
 		origins: map[entryID]origin{}, generatedKeys: map[string]Action{}, givenSecrets: map[string]string{},
 		currentKeys: map[string]string{}, places: map[string]target{},
 	}
+	r.unnamedKeysOfPeople = sync.OnceValue(r.indexUnnamedKeysOfPeople)
+	return r
 }
 
 func (r *resolver) makePlan(ctx context.Context, getenv func(string) string, needSecrets bool) error {
@@ -132,7 +136,7 @@ func (r *resolver) makePlan(ctx context.Context, getenv func(string) string, nee
 	if err := r.current.compareSecretsBySigningIn(ctx, r.givenSecrets); err != nil {
 		return err
 	}
-	if r.manifest.StatesSignIns() {
+	if r.manifest.StatesSignIns() && r.current.signIns.unread == nil {
 		r.resolveSignIns(r.current.signIns, getenv, needSecrets)
 		r.discoverIssuers = sync.OnceValue(func() client.Issuers {
 			return r.current.admin.DiscoverIssuers(ctx, r.current.server, r.signIns.stated.providers())
