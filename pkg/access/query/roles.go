@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -62,10 +63,9 @@ func FetchRoleSettings(ctx context.Context, admin *client.Client) (RoleSettings,
 func (f RoleSettings) Roles(snapshot *access.Snapshot) []access.Role {
 	var roles []access.Role
 	if f.Plugin != nil {
-		address, _, _ := strings.Cut(f.Plugin.URL, "?") // A query may hold a secret.
 		roles = append(roles, access.Role{
 			Name: f.Plugin.ARN, Policies: f.Plugin.RolePolicies, UserPrefix: iam.PluginUserPrefix,
-			Admits: []string{"users of the plugin at " + address},
+			Admits: []string{usersOf(f.Plugin.URL)},
 		})
 	}
 	for _, provider := range f.Providers {
@@ -89,6 +89,15 @@ func (f RoleSettings) sharesARN(provider client.Provider) bool {
 	return slices.ContainsFunc(f.Providers, func(other client.Provider) bool {
 		return other.Name != provider.Name && other.Status == iam.Enabled && other.ARN == provider.ARN
 	})
+}
+
+// usersOf gives all but the host of a plugin's URL as a digest, since its path or query may hold a secret.
+func usersOf(pluginURL string) string {
+	words := "users of the plugin " + iam.RoleIDFor(pluginURL)
+	if address, err := url.Parse(pluginURL); err == nil {
+		words += " at " + address.Host
+	}
+	return words
 }
 
 func tokensOf(provider client.Provider) []string {
