@@ -15,7 +15,7 @@ import (
 type holder struct {
 	kind  CallerKind
 	facts map[string][]string
-	// singled are the facts whose values the policies single out.
+	// singled has a condition for each fact whose value the policies single out. It names the value's whole class.
 	singled []string
 	// number is its place among the holders of the comparison, of which there are count.
 	number, count int
@@ -154,33 +154,33 @@ func (c *comparison) withEachValue(holders []holder, fact string, kind CallerKin
 	if fact != nameKey {
 		ordinary = "my-" + strings.ToLower(strings.NewReplacer(":", "-", "_", "-").Replace(fact))
 	}
-	var singled [][]string
+	var singled []factValue
 	classes, _ := automaton.Texts(&c.budget)
 	for _, class := range classes {
 		if len(class.Sets) > 0 {
-			singled = append(singled, []string{class.Example})
+			singled = append(singled, factValue{[]string{class.Example}, describeClass(automaton, marks, class)})
 		} else if len(automaton.Matching(ordinary)) > 0 {
 			ordinary = class.Example
 		}
 	}
 	if fact != nameKey && (fact != dnKey || kind != CallerLDAP) {
-		singled = append(singled, nil)
+		singled = append(singled, exactValue(nil))
 	}
 	var split []holder
 	for _, whole := range holders {
 		// Two variables may also have one value.
-		all := slices.Concat([][]string{{ordinary}}, singled)
+		all := slices.Concat([]factValue{{values: []string{ordinary}}}, singled)
 		for _, other := range slices.Sorted(maps.Keys(whole.facts)) {
-			all = append(all, whole.facts[other])
+			all = append(all, exactValue(whole.facts[other]))
 		}
-		for i, values := range all {
-			if !c.budget.Spend(holderCost) || fact == nameKey && len(values) == 0 {
+		for _, value := range all {
+			if !c.budget.Spend(holderCost) || fact == nameKey && len(value.values) == 0 {
 				continue
 			}
 			part := holder{kind: whole.kind, facts: maps.Clone(whole.facts), singled: whole.singled}
-			part.facts[fact] = values
-			if i > 0 {
-				part.singled = append(slices.Clone(whole.singled), fact)
+			part.facts[fact] = value.values
+			if value.class != "" {
+				part.singled = append(slices.Clone(whole.singled), "if "+fact+" "+value.class)
 			}
 			split = append(split, part)
 		}

@@ -22,8 +22,9 @@ type rightsReport struct {
 
 // listing is a holder for which a call on a path was reported, with the parts that were left out.
 type listing struct {
-	holder int
-	except []string
+	holder  int
+	singled []string
+	except  []string
 }
 
 type callOnPath struct {
@@ -110,13 +111,7 @@ func (r *rightsReport) addRegion(t *table, cell *cell, side int, scope Right) {
 	if r.index[side] == nil {
 		r.index[side], r.reported[side] = map[string]int{}, map[callOnPath][]listing{}
 	}
-	for _, fact := range t.holder.singled {
-		values := strings.Join(quoted(t.holder.facts[fact]), "")
-		if values == "" {
-			values = "absent"
-		}
-		scope.Conditions = append(scope.Conditions, "if "+fact+" is "+values)
-	}
+	scope.Conditions = slices.Concat(scope.Conditions, t.holder.singled)
 	if t.holder.kind != "" && t.holder.kind != CallerFederated {
 		scope.Conditions = append(scope.Conditions, "for a "+string(t.holder.kind))
 	}
@@ -150,10 +145,11 @@ func (r *rightsReport) reportedForAnother(current holder, side int, call *call, 
 	}
 	key := callOnPath{call, place.Path}
 	covered := slices.ContainsFunc(r.reported[side][key], func(earlier listing) bool {
-		return earlier.holder != current.number && len(iam.Without(earlier.except, place.Except)) == 0
+		return earlier.holder != current.number && len(iam.Without(earlier.singled, current.singled)) == 0 &&
+			len(iam.Without(earlier.except, place.Except)) == 0
 	})
 	if !covered {
-		r.reported[side][key] = append(r.reported[side][key], listing{current.number, place.Except})
+		r.reported[side][key] = append(r.reported[side][key], listing{current.number, current.singled, place.Except})
 	}
 	return covered
 }
@@ -264,10 +260,12 @@ func (t *table) listedFolders(cell *cell, conditions []string, asWritten bool) [
 	return iam.NameSet(folders)
 }
 
+// describeTests leaves out no value, since rights are told apart, and accepted, by their conditions.
 func (t *table) describeTests(atom *atom) string {
 	parts := make([]string, len(atom.tests))
 	for i, test := range atom.tests {
-		parts[i] = describe(*t.tests[test].condition)
+		condition := t.tests[test].condition
+		parts[i] = condition.Key + " " + condition.Operator + " " + strings.Join(iam.NameSet(quoted(condition.Values)), ", ")
 	}
 	return strings.Join(parts, " and ")
 }

@@ -27,6 +27,32 @@ func TestRowsSayWhereARightReallyHolds(t *testing.T) {
 	}
 }
 
+func TestConditionsNameEveryValue(t *testing.T) {
+	const pin = " ForAllValues:StringEquals|jwt:sub|${jwt:sub}"
+	for text, want := range map[string]string{
+		"Allow GetObject a/* StringLike|jwt:sub|main*" + pin: `+read on a, if jwt:sub matches "main*"`,
+		"Allow GetObject a/* StringEquals|jwt:sub|x,y" + pin: `` +
+			`+read on a, if jwt:sub is "x"; +read on a, if jwt:sub is "y"`,
+		"Allow GetObject a/* StringEquals|jwt:sub|x" + pin + "; Allow GetObject a/* StringEquals|jwt:sub|y" + pin: `` +
+			`+read on a, if jwt:sub is "x"; +read on a, if jwt:sub is "y"`,
+		"Allow GetObject a/* StringLike|jwt:sub|m*" + pin + "; Deny GetObject a/* StringEquals|jwt:sub|me,you": `` +
+			`+read on a, if jwt:sub matches "m*" but not "me"`,
+		"Allow GetObject a/* StringEquals|jwt:sub|1,2,3,4,5,6": `` +
+			`+read on a, if jwt:sub StringEquals "1", "2", "3", "4", "5", "6"`,
+	} {
+		role := access.Identity{Type: access.TypeRole, Name: "ci"}
+		old, current := office(bundled(), "Allow GetObject b/*"), office(bundled(), "Allow GetObject b/*")
+		current.State.Policies["ci"] = rules(text)
+		old.State.Policies["ci"] = rules("Deny GetObject c/*")
+		old.Roles = []access.Role{{Name: "ci", Policies: []string{"ci"}}}
+		current.Roles = old.Roles
+		got := inWords(access.NewEngine(today()).Compare(old.Sets()[role], current.Sets()[role]))
+		if got != "wider: "+want {
+			t.Errorf("%s: got %s", text, got)
+		}
+	}
+}
+
 func TestALossDoesNotContradictItself(t *testing.T) {
 	const listing = "Allow ListBucket a @* StringLike|s3:prefix|pub*"
 	old, current := rules(listing), rules(listing+"; Deny ListBucketVersions a @*")
