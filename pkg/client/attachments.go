@@ -85,7 +85,8 @@ func (c *Client) SetPolicies(ctx context.Context, holder Holder, names ...string
 		return Attachments{}, err
 	}
 	result := attachments(held.holder, held.policies, iam.NameSet(names))
-	if err := c.checkDropsNoCarriedDeny(ctx, result); err != nil {
+	err = cmp.Or(c.checkDropsNoCarriedDeny(ctx, result), c.checkKeepsCurrentDenies(ctx, holder, held, result))
+	if err != nil {
 		return Attachments{}, err
 	}
 	if result.Changed {
@@ -231,6 +232,9 @@ func (c *Client) associate(
 	}
 	result := attachments(held.holder, held.policies, apply(held.policies))
 	if held.ldap || held.superseded {
+		if err := c.checkKeepsCurrentDenies(ctx, holder, held, result); err != nil {
+			return Attachments{}, err
+		}
 		if err := c.associateBesideDirectory(ctx, held, result); err != nil {
 			return result, err
 		}

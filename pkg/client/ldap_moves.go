@@ -98,13 +98,7 @@ func (c *Client) checkDeniesBindEveryKey(ctx context.Context, login, dn string, 
 	if !iam.IsDN(dn) {
 		return nil
 	}
-	denies := make([]bool, len(names))
-	err := forEach(ctx, names, func(ctx context.Context, i int, name string) error {
-		attached, err := c.Policy(ctx, name)
-		denies[i] = err == nil && attached.Document.HasDeny()
-		return unlessDenied(err)
-	})
-	if err != nil || !slices.Contains(denies, true) {
+	if denying, err := c.withDenies(ctx, names); err != nil || len(denying) == 0 {
 		return err
 	}
 	accessKeys, err := c.KeysUnderOtherDN(ctx, login, dn)

@@ -136,6 +136,24 @@ func (c *Client) readLDAPGroupHolder(ctx context.Context, dn string, spellings [
 	return current, nil
 }
 
+// checkKeepsCurrentDenies refuses a change that names an earlier spelling, and would take a Deny from the current one.
+// Whoever clears away what the directory has left behind does not mean that.
+func (c *Client) checkKeepsCurrentDenies(ctx context.Context, named Holder, held holderState, change Attachments) error {
+	isNamed := func(earlier holderState) bool {
+		return earlier.holder.User+earlier.holder.Group == iam.NormalDN(named.User+named.Group)
+	}
+	if !slices.ContainsFunc(held.earlier, isNamed) {
+		return nil
+	}
+	denying, err := c.withDenies(ctx, change.Detached)
+	if err != nil || len(denying) == 0 {
+		return err
+	}
+	return iam.Errorf(iam.Conflict, "MinIO would also lift the Deny in %s from the %s, as the directory now spells it",
+		strings.Join(denying, ", "), held.holder).
+		WithHint("Leave it, since it binds the old keys and sessions. To lift it from all, give the new spelling.")
+}
+
 // detachFromEarlierSpellings follows a change to a holder, and adds to it what those lose. MinIO detaches from the
 // current spelling too, so isUnwanted must not choose a policy that this keeps.
 func (c *Client) detachFromEarlierSpellings(

@@ -223,3 +223,18 @@ func (c *Client) checkPoliciesExist(ctx context.Context, names []string) error {
 		return unlessDenied(err)
 	})
 }
+
+// withDenies returns those of some policies that are seen to deny anything.
+func (c *Client) withDenies(ctx context.Context, names []string) ([]string, error) {
+	denying := make([]string, len(names))
+	err := forEach(ctx, names, func(ctx context.Context, i int, name string) error {
+		read, err := c.Policy(ctx, name)
+		if err == nil && read.Document.HasDeny() {
+			denying[i] = name
+		} else if !errors.Is(err, iam.NoSuchPolicy) {
+			return unlessDenied(err)
+		}
+		return nil
+	})
+	return iam.Without(denying, []string{""}), err
+}

@@ -41,7 +41,7 @@ func (s spellings) of(dn string) string { return s[iam.FoldDN(dn)] }
 // meetDirectory adds these users and groups to both states, holding nothing, unless they are there already.
 // A user who is in neither the state nor the directory gets no spelling.
 func (p *plan) meetDirectory(ctx context.Context, users, groups []string) (spellings, error) {
-	earlier, err := p.checkStrays(ctx, slices.Concat(users, groups))
+	earlier, err := p.findStrays(ctx, slices.Concat(users, groups))
 	if err != nil {
 		return nil, err
 	}
@@ -49,6 +49,7 @@ func (p *plan) meetDirectory(ctx context.Context, users, groups []string) (spell
 	for _, name := range iam.Without(slices.Concat(sortedNames(p.current.Users), sortedNames(p.current.Groups)), earlier) {
 		stored[iam.FoldDN(name)] = name
 	}
+	p.setAside(earlier, stored)
 	// The caller's groups say whether a run would lock it out.
 	if iam.IsDN(p.current.caller.User) {
 		users = append(users, p.current.caller.User)
@@ -64,6 +65,9 @@ func (p *plan) meetDirectory(ctx context.Context, users, groups []string) (spell
 			stored[iam.FoldDN(dn)] = dn
 			p.current.Groups[dn], p.desired.Groups[dn] = iam.NewLDAPGroup(dn, nil), iam.NewLDAPGroup(dn, nil)
 		}
+	}
+	for i, spelling := range p.earlierSpellings {
+		p.earlierSpellings[i].current = stored.of(spelling.dn)
 	}
 	return stored, err
 }
@@ -152,7 +156,11 @@ func (p *plan) pruneDirectory(wanted entrySet) entrySet {
 		p.notes.addf("what the directory's users and groups hold is not pruned, since none of it is described")
 		return kept
 	}
-	p.detachUnwanted(wanted, caller)
+	spared := maps.Clone(wanted)
+	for _, earlier := range p.earlierSpellings {
+		spared[entryID{KindUser, earlier.dn}], spared[entryID{KindGroup, earlier.dn}] = true, true
+	}
+	p.detachUnwanted(spared, caller)
 	return kept
 }
 

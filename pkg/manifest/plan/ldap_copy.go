@@ -2,6 +2,7 @@ package plan
 
 import (
 	"context"
+	"slices"
 
 	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/pkg/iam"
@@ -22,7 +23,10 @@ func (c *copier) adaptDirectory(ctx context.Context, original source) error {
 	stored, reason := spellings{}, "the target has no LDAP directory"
 	if c.current.HasDirectory {
 		reason = "the target's directory has no such user"
-		var err error
+		err := checkSpelledOnce(slices.Concat(users, groups))
+		if err != nil {
+			return err
+		}
 		if stored, err = c.meetDirectory(ctx, iam.NameSet(users), groups); err != nil {
 			return err
 		}

@@ -32,6 +32,8 @@ type plan struct {
 	directoryScope directoryScope
 	// departed lists the users and groups that would need the hold, and that the directory no longer has.
 	departed []string
+	// earlierSpellings are those of the DNs that the run names or may prune.
+	earlierSpellings []earlierSpelling
 	// inDirectory lists those that a copy has already found there.
 	inDirectory []string
 	// access becomes Report.Access.
@@ -105,6 +107,9 @@ func (p *plan) schedule(enableToEdit bool) *schedule {
 // checkInterruptions refuses a plan that would lock the caller out before it was done,
 // and notes which other users lose access for part of the run.
 func (p *plan) checkInterruptions(ctx context.Context) error {
+	if err := p.checkEarlierSpellings(); err != nil {
+		return err
+	}
 	if err := p.lookUpHolders(ctx); err != nil {
 		return err
 	}
