@@ -47,6 +47,13 @@ if [ -n "$earlier" ] && [ "$earlier" != "${issuer%/}" ]; then
   exit 6
 fi
 
+dialect=$(rcadm whoami --jq .dialect)
+other=$(rcadm oidc list --jq ".[] | select(.name != \"$system\" and .clientId == \"rcadm\") | .name")
+if [ "$dialect" = minio ] && [ -n "$other" ]; then
+  echo "MinIO takes one provider for the audience rcadm, which $other has; set up $system by hand with another" >&2
+  exit 6
+fi
+
 # On MinIO a request header can stand in for the subject in a condition. This holds only for the token's own.
 # shellcheck disable=SC2016 # The server fills in the variable.
 pin=', "ForAllValues:StringEquals": {"jwt:sub": "${jwt:sub}"}'
@@ -65,7 +72,7 @@ no_keys=',
       "Condition": {"ForAllValues:StringNotEquals": {"jwt:sub": "${jwt:sub}"}}
     }'
 # RustFS has neither of those faults, nor the variable.
-if [ "$(rcadm whoami --jq .dialect)" = rustfs ]; then pin='' no_keys=''; fi
+if [ "$dialect" = rustfs ]; then pin='' no_keys=''; fi
 
 # It lacks admin:ExportIAM, which shows every secret, and admin:ConfigUpdate, which is full control.
 rcadm policy create "$system-plan" - <<EOF

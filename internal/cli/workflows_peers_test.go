@@ -46,6 +46,12 @@ func TestTheExampleWorkflowsRunOnRealStores(t *testing.T) {
 			root.run(t, 0, system.setupScript(t, service))
 			root.run(t, 0, "rcadm oidc set "+system.name+" --restart --client-id rcadm --role-policy "+role+
 				" --config-url "+service.issuer)
+			for _, other := range ciSystems() {
+				if other.name != system.name {
+					root.run(t, 6, other.setupScript(t, service))
+					root.run(t, 5, "rcadm policy info "+other.name+"-plan")
+				}
+			}
 			pipeline{ciSystem: system, service: service, endpoint: endpoint, makesKeys: true}.exercise(t, root)
 		})
 		if peertest.Stores()[policy.RustFS] == nil {
