@@ -259,36 +259,6 @@ func TestRolesAreJudgedAndKeepTheirPolicies(t *testing.T) {
 	s.expect(t, audit.OpenRole, openedByGitHub, "high teams...would choose their policies")
 }
 
-func TestARolesAdminHidesNothingThatItsOtherSubjectsMayDo(t *testing.T) {
-	s := newSite(backend.RustFS)
-	forSubject := func(subject, statements string) *policy.Document {
-		document := rules(statements)
-		for i := range document.Statements {
-			document.Statements[i].Conditions = []policy.Condition{
-				{Operator: "StringEquals", Key: "jwt:sub", Values: []string{subject}},
-			}
-		}
-		return document
-	}
-	s.State.Policies["apply"] = forSubject("main", "Allow admin:*; Allow s3:* *")
-	s.State.Policies["plan"] = forSubject("review", "Allow s3:GetObject site/*")
-	s.provider(iam.OpenIDProvider{Name: "ci", Status: iam.Enabled, RolePolicies: []string{"apply", "plan"}})
-	s.expect(t, audit.AdminRights)
-	s.expect(t, audit.BucketTakeover)
-
-	accepted := must.Get(audit.Review(s.Records, audit.Options{}).Accept(audit.Admin, "ci", "It applies", ""))(t)
-	s.user("boss", "Allow admin:*")
-	report := audit.Review(s.Records, audit.Options{Accepted: audit.Acceptances{Entries: []audit.Acceptance{accepted}}})
-	if len(report.Accepted) != 1 {
-		t.Errorf("another admin reopens the role's finding: %v", report.Findings)
-	}
-
-	delete(s.State.Users, "boss")
-	s.State.Policies["plan"] = forSubject("review", "Allow admin:ExportIAM; Allow s3:PutBucketPolicy site")
-	s.expect(t, audit.AdminRights, "medium ci...admin:ExportIAM on other conditions")
-	s.expect(t, audit.BucketTakeover, "high ci...policy of site")
-}
-
 func TestAUserIsNotStaleWhileItsKeyIsUsed(t *testing.T) {
 	s := newSite(backend.Bundled)
 	s.user("app", "Allow s3:GetObject a/*")

@@ -1,10 +1,14 @@
 package audit
 
 import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/rcadm/rcadm/pkg/access"
+	"github.com/rcadm/rcadm/pkg/iam"
 )
 
 // factsOf spells out rights in full, a call at a time, so that any right that is added makes a new fact.
@@ -42,6 +46,24 @@ func conditionsOf(right access.Right) string {
 		return ""
 	}
 	return " " + strings.Join(right.Conditions, ", ")
+}
+
+// conditionsFact changes with any conditional statement of some policies. It is for an identity that stands for many
+// callers, since its rights do not name those whom a condition excepts, and so would hide that one no longer is.
+func (r *review) conditionsFact(policies []string) string {
+	var statements []string
+	for _, name := range policies {
+		if document := r.State.Policies[name].Canonical(); document != nil {
+			for _, statement := range document.Statements {
+				if statement.Sid = ""; len(statement.Conditions) > 0 {
+					encoded, _ := json.Marshal(statement) // Statements that were decoded always encode.
+					statements = append(statements, string(encoded))
+				}
+			}
+		}
+	}
+	return fmt.Sprintf("conditional statements with the digest %.8x",
+		sha256.Sum256([]byte(strings.Join(iam.NameSet(statements), "\n"))))
 }
 
 // describe gives rights as a phrase, such as "read, list on ledger; write on inbox".

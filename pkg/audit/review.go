@@ -123,6 +123,10 @@ func (r *review) add(finding Finding) {
 	if finding.Type == access.TypeRole {
 		finding.Facts = slices.Concat(finding.Facts, r.role(finding.Subject).Admits)
 	}
+	if finding.Type == access.TypeRole || finding.Type == access.TypeLDAPGroup {
+		held := r.policiesOf(access.Identity{Type: finding.Type, Name: finding.Subject})
+		finding.Facts = slices.Concat(finding.Facts, []string{r.conditionsFact(held)})
+	}
 	finding.Facts = iam.NameSet(finding.Facts)
 	r.findings = append(r.findings, finding)
 }

@@ -57,8 +57,8 @@ func (r *review) routes() []route {
 	return routes
 }
 
-// adminCalls gives, for each admin call that an identity may make, the right that holds it.
-type adminCalls map[string]access.Right
+// adminCalls gives, for each admin call that an identity may make, the rights that hold it, each on its own conditions.
+type adminCalls map[string][]access.Right
 
 func adminCallsOf(rights []access.Right) adminCalls {
 	var calls adminCalls
@@ -70,13 +70,13 @@ func adminCallsOf(rights []access.Right) adminCalls {
 			calls = adminCalls{}
 		}
 		for _, call := range right.Calls {
-			calls[call] = right
+			calls[call] = append(calls[call], right)
 		}
 	}
 	return calls
 }
 
-func (c adminCalls) has(call string) bool { return c[call].Admin }
+func (c adminCalls) has(call string) bool { return len(c[call]) > 0 }
 
 // complete reports whether the calls leave nothing to gain: their holder makes users and gives them any policy.
 func (c adminCalls) complete() bool {
@@ -86,12 +86,26 @@ func (c adminCalls) complete() bool {
 // outranks reports whether the calls make an admin of everybody who has a right. One role can serve several subjects,
 // of which only some are admins, so that takes the very conditions of the right, or none.
 func (c adminCalls) outranks(right access.Right) bool {
-	lacks := func(call string) bool { return !c.has(call) || !holdsWhenever(c[call], right) }
-	return !slices.ContainsFunc([]string{attachPolicy, createPolicy, createUser}, lacks)
+	return c.holdsWhenever(attachPolicy, right) && c.holdsWhenever(createPolicy, right) &&
+		c.holdsWhenever(createUser, right)
 }
 
-func holdsWhenever(right, other access.Right) bool {
-	return len(right.Conditions) == 0 || slices.Equal(right.Conditions, other.Conditions)
+func (c adminCalls) holdsWhenever(call string, other access.Right) bool {
+	return slices.ContainsFunc(c[call], func(right access.Right) bool {
+		return len(right.Conditions) == 0 || slices.Equal(right.Conditions, other.Conditions)
+	})
+}
+
+// conditionsOf says when a call may be made.
+func (c adminCalls) conditionsOf(call string) string {
+	var cases []string
+	for _, right := range c[call] {
+		if len(right.Conditions) == 0 {
+			return ""
+		}
+		cases = append(cases, conditionsOf(right))
+	}
+	return strings.Join(iam.NameSet(cases), ", or")
 }
 
 // ladder is everybody who is an admin or can become one.
@@ -230,18 +244,19 @@ func (r *review) reportAdmin(who candidate, open []route) {
 	finding := Finding{Rule: CanBecomeAdmin, Severity: High, Type: who.Type, Subject: who.Name}
 	var ways []string
 	for _, route := range open {
-		conditions := conditionsOf(who.calls[route.call])
-		ways = append(ways, route.how+" ("+route.call+conditions+")")
-		// Such a route comes and goes with other admins, and is no news about one who is an admin anyway.
-		if len(route.targets) == 0 || !who.calls.outranks(who.calls[route.call]) {
-			finding.Facts = append(finding.Facts, route.call+conditions)
+		ways = append(ways, route.how+" ("+route.call+who.calls.conditionsOf(route.call)+")")
+		for _, right := range who.calls[route.call] {
+			// A route with targets comes and goes with other admins, and is no news about one who is an admin anyway.
+			if len(route.targets) == 0 || !who.calls.outranks(right) {
+				finding.Facts = append(finding.Facts, route.call+conditionsOf(right))
+			}
 		}
 	}
 	through := r.through(who.Identity)
 	finding.Detail = "Through " + through + ", it can " + strings.Join(ways, "; or ") + "."
 	if who.calls.complete() {
 		finding.Rule = Admin
-		finding.Detail = "It is an admin" + conditionsOf(who.calls[attachPolicy]) + ", through " + through + "."
+		finding.Detail = "It is an admin" + who.calls.conditionsOf(attachPolicy) + ", through " + through + "."
 	}
 	if keys := len(r.keysOf[who.Name]); keys > 0 && (who.Type == typeUser || who.Type == typeLDAPUser) {
 		finding.Detail += " It has " + phrase.Count(keys, "key") + "."
@@ -269,7 +284,7 @@ func (r *review) through(identity access.Identity) string {
 func (r *review) reportAdminRights(who candidate, open []route) {
 	isLesser := func(right access.Right) bool {
 		return right.Admin && !slices.ContainsFunc(open, func(route route) bool {
-			return holdsWhenever(who.calls[route.call], right)
+			return who.calls.holdsWhenever(route.call, right)
 		})
 	}
 	rights := where(r.rights[who.Identity].Rights, isLesser)
