@@ -47,6 +47,10 @@ func (r *review) checkUnusedPolicies() {
 		r.unseen = append(r.unseen, "Not seen: which policies are unused, as a role may hold any.")
 		return
 	}
+	if len(r.State.KeysOfRemovedDirectory()) > 0 {
+		r.unseen = append(r.unseen, "Not seen: which policies are unused, as a key from a removed directory may hold any.")
+		return
+	}
 	if r.Settings.NamesPolicies() {
 		r.unseen = append(r.unseen, "Not seen: which policies an identity provider's claims really name. "+
 			"Each that a claim can name counts as used, and as a role.")

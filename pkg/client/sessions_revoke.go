@@ -131,7 +131,8 @@ func (c *Client) revokeUnknownDN(ctx context.Context, server *backend.Server, dn
 		return err
 	default:
 		return iam.AsError(unknown).
-			WithHint("If this person has left, and the DN is exact in its letter case too, their sessions have ended.")
+			WithHint("Any sessions under exactly this DN have ended. If the person was moved or renamed, " +
+				"theirs are under the earlier DN: give that.")
 	}
 }
 

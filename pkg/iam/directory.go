@@ -80,3 +80,15 @@ func ErrOnlyDirectory(deed string) *Error {
 		WithHint("Manage people and groups in the directory, and their policies and keys here. To stop a person, " +
 			"lock them there, run sts revoke --user, and then service-account remove --all-of.")
 }
+
+// KeysOfRemovedDirectory returns, sorted, the enabled keys whose users were in a directory that the server no longer
+// has. They keep the policies of their people and groups, which the state does not show.
+func (s *State) KeysOfRemovedDirectory() []string {
+	var accessKeys []string
+	for accessKey, key := range s.ServiceAccounts {
+		if _, isKnown := s.Users[key.ParentUser]; !isKnown && IsDN(key.ParentUser) && key.Status != Disabled {
+			accessKeys = append(accessKeys, accessKey)
+		}
+	}
+	return NameSet(accessKeys)
+}

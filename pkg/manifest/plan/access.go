@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/rcadm/rcadm/internal/parallel"
+	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/pkg/access"
 	"github.com/rcadm/rcadm/pkg/access/query"
 	"github.com/rcadm/rcadm/pkg/backend"
@@ -254,6 +255,10 @@ func (p *plan) previewAccess(ctx context.Context) ([]AccessChange, error) {
 		roles, rolesAfter = p.signIns.lasting().roleSettings(nil), p.signIns.desired.roleSettings(p.signIns.all)
 	}
 	unlisted = unlisted.withUsersOf(rolesAfter)
+	if keys := p.current.KeysOfRemovedDirectory(); len(keys) > 0 && p.changesAny(KindPolicy) {
+		p.notes.addf("keys from a directory that was removed may hold any policy: %s", phrase.Some(keys, namesShown))
+		unlisted.alone, unlisted.besideOthers = everyName, everyName
+	}
 	var readings []accessSides
 	for _, server := range slices.Backward(p.current.server.Candidates()) {
 		readings = append(readings, accessSides{
