@@ -65,6 +65,11 @@ func TestAnAcceptedAdminOpensAgainForAnyOtherSubject(t *testing.T) {
 				t.Errorf("%s on %s: %v", subjects, server, got)
 			}
 		}
+		admit("main")
+		s.State.Policies["apply"] = policy.Merge(s.State.Policies["apply"], rules("Allow s3:PutObject site/*"))
+		if got := audit.Review(s.Records, options).Accepted; len(got) > 0 {
+			t.Errorf("a right for every subject on %s: %v", server, got)
+		}
 	}
 }
 

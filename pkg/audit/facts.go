@@ -48,22 +48,21 @@ func conditionsOf(right access.Right) string {
 	return " " + strings.Join(right.Conditions, ", ")
 }
 
-// conditionsFact changes with any conditional statement of some policies. It is for an identity that stands for many
-// callers, since its rights do not name those whom a condition excepts, and so would hide that one no longer is.
-func (r *review) conditionsFact(policies []string) string {
+// statementsFact changes with any statement of some policies. It is for an identity that stands for many callers. Its
+// finding is about only some of them, and does not name those whom a condition excepts.
+func (r *review) statementsFact(policies []string) string {
 	var statements []string
 	for _, name := range policies {
 		if document := r.State.Policies[name].Canonical(); document != nil {
 			for _, statement := range document.Statements {
-				if statement.Sid = ""; len(statement.Conditions) > 0 {
-					encoded, _ := json.Marshal(statement) // Statements that were decoded always encode.
-					statements = append(statements, string(encoded))
-				}
+				statement.Sid = ""
+				encoded, _ := json.Marshal(statement) // Statements that were decoded always encode.
+				statements = append(statements, string(encoded))
 			}
 		}
 	}
-	return fmt.Sprintf("conditional statements with the digest %.8x",
-		sha256.Sum256([]byte(strings.Join(iam.NameSet(statements), "\n"))))
+	digest := sha256.Sum256([]byte(strings.Join(iam.NameSet(statements), "\n")))
+	return fmt.Sprintf("policies with the digest %.8x", digest)
 }
 
 // describe gives rights as a phrase, such as "read, list on ledger; write on inbox".

@@ -125,7 +125,7 @@ func (r *review) add(finding Finding) {
 	}
 	if finding.Type == access.TypeRole || finding.Type == access.TypeLDAPGroup {
 		held := r.policiesOf(access.Identity{Type: finding.Type, Name: finding.Subject})
-		finding.Facts = slices.Concat(finding.Facts, []string{r.conditionsFact(held)})
+		finding.Facts = slices.Concat(finding.Facts, []string{r.statementsFact(held)})
 	}
 	finding.Facts = iam.NameSet(finding.Facts)
 	r.findings = append(r.findings, finding)
