@@ -61,6 +61,11 @@ func (s signIn) addsAudienceTo(earlier signIn) bool {
 		len(iam.Without(s.provider.OtherAudiences, earlier.provider.OtherAudiences)) > 0
 }
 
+// waivesSubjectsOf reports whether a provider drops the check that stops a role which would serve strangers.
+func (s signIn) waivesSubjectsOf(earlier signIn) bool {
+	return s.provider != nil && earlier.provider != nil && s.provider.AnySubject && !earlier.provider.AnySubject
+}
+
 // signIns holds a server's providers and its plugin.
 type signIns map[entryID]signIn
 
@@ -122,6 +127,8 @@ func (s signIns) roleSettings(earlier signIns) query.RoleSettings {
 			suffix = " (at its new address or client)"
 		case s[id].addsAudienceTo(earlier[id]):
 			suffix = " (for its new audiences)"
+		case s[id].waivesSubjectsOf(earlier[id]):
+			suffix = " (for any subject)"
 		}
 		if s[id].plugin != nil {
 			settings.Plugin = new(*s[id].plugin)
