@@ -17,6 +17,10 @@ func (p *manifestPair) notes(reading accessSides, summary Summary) []string {
 	if summary.Delete > 0 {
 		notes = append(notes, "what the manifest stops naming is deleted only by a run that prunes")
 	}
+	if people := p.droppedPeopleWithKeys(); len(people) > 0 {
+		notes = append(notes, "no run removes the keys of a person whom the manifest stops naming; "+
+			"to end them, name the person without keys: "+phrase.Some(people, namesShown))
+	}
 	if dropped := p.droppedLimits(); len(dropped) > 0 {
 		notes = append(notes, "a limit that the manifest stops stating is shown as lifted, but apply keeps it "+
 			"where the server has it: "+phrase.Some(dropped, namesShown))

@@ -253,6 +253,20 @@ func TestNamingAPersonOfTheDirectoryGivesNothing(t *testing.T) {
 	}
 }
 
+func TestTheKeysOfAPersonWhoIsNoLongerNamedStay(t *testing.T) {
+	r := newRig(t, bundled)
+	earlier := r.manifest("version: 1\n" +
+		`ldap: {users: {"uid=wren,dc=org": {policies: [readonly], serviceAccounts: {ci: {}}}}}`)
+	options := plan.AgainstOptions{Server: backend.Newest(backend.MinIO), Prune: true}
+	for wanted, stays := range map[string]bool{`ldap: {}`: true, `ldap: {users: {"uid=wren,dc=org": {}}}`: false} {
+		report := must(plan.Against(earlier, r.manifest("version: 1\n"+wanted), options))(t)
+		goes := slices.ContainsFunc(report.Changes, func(change plan.Change) bool { return change.Kind == plan.KindKey })
+		if isNoted := strings.Contains(fmt.Sprint(report.Notes), "no run removes"); goes == stays || isNoted != stays {
+			t.Errorf("for %s, the changes are %v and the notes %v", wanted, report.Changes, report.Notes)
+		}
+	}
+}
+
 func TestANewClientSecretMayGainWhereItSignsTokens(t *testing.T) {
 	r := newRig(t, bundled)
 	const text = "version: 1\noidc: {ci: {configUrl: https://login.example.com, clientId: storage, %s}}"

@@ -123,14 +123,15 @@ func (p *manifestPair) readings(servers []*backend.Server, prune bool, now time.
 	}
 	nothing := &policy.Document{Version: policy.Version}
 	unpruned, dropsUsers := p.withDroppedUsers()
-	people := namesWhere(p.wanted.Users, func(user manifest.User) bool { return user.LDAP })
+	pruned := p.withLastingKeys()
+	people := namesWhere(pruned.Users, func(user manifest.User) bool { return user.LDAP })
 	unseen := p.undefined
 	if len(people) > 0 {
 		unseen = slices.Concat([]string{"who is in which group of the directory"}, unseen)
 	}
 	var readings []accessSides
 	for _, server := range servers {
-		variants := []variant{{wanted: p.wanted, standIn: nothing}}
+		variants := []variant{{wanted: pruned, standIn: nothing}}
 		if dropsUsers && !prune {
 			variants = append(variants, variant{wanted: unpruned, standIn: nothing, when: "unless the run prunes"})
 		}
@@ -161,6 +162,27 @@ func (p *manifestPair) readings(servers []*backend.Server, prune bool, now time.
 		}
 	}
 	return readings, nil
+}
+
+// droppedPeopleWithKeys returns the directory's users whom only the earlier manifest names, and who have keys there.
+func (p *manifestPair) droppedPeopleWithKeys() []string {
+	named := spellings{}
+	for name := range p.wanted.Users {
+		named[iam.FoldDN(name)] = name
+	}
+	people := namesWhere(p.earlier.Users, func(user manifest.User) bool { return user.LDAP && len(user.Keys) > 0 })
+	return slices.DeleteFunc(people, func(dn string) bool { return named.of(dn) != "" })
+}
+
+// withLastingKeys follows Apply, whose pruning takes such people's policies and leaves their keys.
+func (p *manifestPair) withLastingKeys() *manifest.Manifest {
+	pruned := cloneManifest(p.wanted)
+	for _, dn := range p.droppedPeopleWithKeys() {
+		person := p.earlier.Users[dn]
+		person.Policies = nil
+		pruned.Users[dn] = person
+	}
+	return pruned
 }
 
 // secondChecks allows the actions that some calls need besides their own.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/pkg/access"
+	"github.com/rcadm/rcadm/pkg/client"
 	"github.com/rcadm/rcadm/pkg/iam"
 	"github.com/rcadm/rcadm/pkg/manifest"
 )
@@ -146,15 +147,23 @@ func (p *plan) pruneDirectory(wanted entrySet) entrySet {
 	addEntries(kept, KindUser, p.desired.Users)
 	addEntries(kept, KindGroup, p.desired.Groups)
 	caller := p.desired.Users[p.current.caller.User]
+	var leftByManifest []string
 	for accessKey, key := range p.desired.ServiceAccounts {
 		inScope := p.directoryScope == scopePoliciesAndKeys && p.desired.Users[key.ParentUser].LDAP
 		if !wanted.has(KindUser, key.ParentUser) && (!inScope || key.ParentUser == caller.Name) {
 			kept[entryID{KindKey, accessKey}] = true
+			if madeByApply(accessKey) && client.Works(key, p.current.readAt) && p.desired.Users[key.ParentUser].LDAP {
+				leftByManifest = append(leftByManifest, accessKey)
+			}
 		}
 	}
 	if p.directoryScope == scopeNothing {
 		p.notes.addf("what the directory's users and groups hold is not pruned, since none of it is described")
 		return kept
+	}
+	if len(leftByManifest) > 0 {
+		p.exceptions.addf("not pruned, since their people are not named: the keys %s",
+			phrase.Some(iam.NameSet(leftByManifest), namesShown))
 	}
 	spared := maps.Clone(wanted)
 	for _, earlier := range p.earlierSpellings {

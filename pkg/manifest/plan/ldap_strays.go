@@ -69,7 +69,7 @@ func (p *plan) checkEarlierSpellings() error {
 			return iam.Errorf(iam.Conflict,
 				"the directory now has %s in another letter case, and %s keeps under this one: %s",
 				earlier.dn, p.current.admin.Endpoint(), phrase.Some(unwanted, namesShown)).
-				WithHint("Detach that with rcadm policy detach, and run this again.")
+				WithHint("Detach that with rcadm policy detach, under the new spelling first, and run this again.")
 		}
 		if missing := iam.Without(wanted, earlier.policies); len(missing) > 0 {
 			p.exceptions.addf("any keys and sessions from when the directory had %s in this letter case do not get %s",
