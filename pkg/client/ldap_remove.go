@@ -163,6 +163,13 @@ func (c *Client) checkDenyStays(
 	if err != nil {
 		return nil, err
 	}
+	// Keys keep a group that the directory has since renamed, and nobody is found in it any more.
+	strays, err := c.Strays(ctx, nil, storedNames(mapping.Groups))
+	if len(strays) > 0 {
+		unknown = others
+	} else if err != nil && len(unknown) == 0 {
+		return nil, err
+	}
 	if len(members) > 0 {
 		return nil, iam.Errorf(iam.Conflict,
 			"without %s, the keys and sessions of %s would escape the Deny in a group's policy %q",
