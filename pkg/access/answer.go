@@ -107,6 +107,9 @@ func (s *Snapshot) answer(subject Subject, question request) Answer {
 	if lacksAllow && s.missesGroups(subject) {
 		result = result.dependingOn(unseenGroups)
 	}
+	if !result.Possible() && s.passesInAnotherCase(subject, question) {
+		result = result.dependingOn("the letter case in which the login is typed at sign-in")
+	}
 	answer := Answer{
 		Allowed:    result.Allowed,
 		Verdict:    verdictOf(result.Verdict),

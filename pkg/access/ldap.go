@@ -97,6 +97,19 @@ func (s *Snapshot) findInDirectory(name string) (Subject, bool) {
 	return ldapGroupSubject(group), found
 }
 
+// passesInAnotherCase reports whether a person is allowed a request after signing in with the login in another case.
+func (s *Snapshot) passesInAnotherCase(subject Subject, question request) bool {
+	if subject.Type != iam.TypeLDAPUser || subject.LDAP == nil || subject.LDAP.Login == "" {
+		return false
+	}
+	typed := *subject.LDAP
+	if typed.Login = strings.ToUpper(typed.Login); typed.Login == subject.LDAP.Login {
+		typed.Login = strings.ToLower(typed.Login)
+	}
+	subject.LDAP = &typed
+	return s.decide(subject, question).Allowed
+}
+
 // unseenGroups is what a verdict depends on if missesGroups.
 const unseenGroups = "the person's groups, which the directory finds only by login"
 

@@ -50,7 +50,7 @@ func (r *review) checks() []func() {
 		r.checkPublicBuckets, r.checkOpenRoles, r.checkAdmins, r.checkBucketTakeovers, r.checkBucketResets,
 		r.checkDefeatedDenies, r.checkEscapes, r.checkSpoofing, r.checkArchives, r.checkWideningKeys, r.checkKeys,
 		r.checkStale, r.checkStrays, r.checkMissingPolicies, r.checkUnusedPolicies, r.checkEmptyIdentities,
-		r.checkUnknowns,
+		r.checkLogins, r.checkUnknowns,
 	}
 }
 

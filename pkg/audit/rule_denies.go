@@ -107,6 +107,25 @@ func (r *review) checkDenies(kind, name string, document *policy.Document, holde
 	r.add(finding)
 }
 
+// checkLogins reports the policies that keep some of a directory's people out by their login.
+func (r *review) checkLogins() {
+	var barring []string
+	for _, holder := range r.holders() {
+		for _, name := range holder.policies {
+			if iam.IsDN(holder.Name) && r.State.Policies[name].BarsByLogin() {
+				barring = append(barring, name)
+			}
+		}
+	}
+	if barring = iam.NameSet(barring); len(barring) > 0 {
+		r.add(Finding{
+			Rule: DefeatedDeny, Severity: High, Type: TypeServer, Subject: "logins", Facts: barring,
+			Detail: "A person escapes a test of the login by typing it in another way. Test the DN, as ldap:user, in " +
+				phrase.Some(barring, shown) + ".",
+		})
+	}
+}
+
 // checkEscapes reports each bucket whose Deny names users who get past it by a session.
 func (r *review) checkEscapes() {
 	users, served, facts := map[string][]string{}, map[string][]access.Right{}, map[string][]string{}

@@ -23,6 +23,7 @@ func (c serverCheck) advise() {
 		c.adviseAdmin()
 	case Deny:
 		c.adviseVersions()
+		c.adviseLogins()
 	}
 }
 
@@ -37,6 +38,7 @@ func (d *Document) WeakDenies(server *backend.Server) []Finding {
 		if check := (serverCheck{&r, server, d, place{statement: i + 1}, &d.Statements[i]}); check.Effect == Deny {
 			check.adviseResourceKinds()
 			check.adviseVersions()
+			check.adviseLogins()
 		}
 	}
 	return r.findings
@@ -48,6 +50,16 @@ func (c serverCheck) adviseVersions() {
 			const fault = `on %s this does not stop a %s that names a version, if only "null"`
 			c.warn(RuleMisread, c.at.in("Action"), fault, c.server.Title(), call.noun).
 				suggest("deny %sVersion too", call.action)
+		}
+	}
+}
+
+// adviseLogins leaves out aws:username, which on most servers is a local user's one name.
+func (c serverCheck) adviseLogins() {
+	for _, condition := range c.Conditions {
+		if c.server.Federation.Directory && condition.Key == ldapLoginKey && c.barsByLogin(condition) {
+			c.warn(RuleMisread, c.at.ofKey(condition), "a person escapes this by typing the login in another way").
+				suggest("test the DN, as ldap:user")
 		}
 	}
 }

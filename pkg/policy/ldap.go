@@ -1,5 +1,12 @@
 package policy
 
+import (
+	"slices"
+	"strings"
+)
+
+const ldapLoginKey = "ldap:username"
+
 // LDAPSignIn is what MinIO learns from its directory when a person signs in or is given a key.
 type LDAPSignIn struct {
 	// Login is empty if it is not known.
@@ -27,4 +34,19 @@ func (r *Request) ldapValues(name string) (found values, differs bool) {
 	default:
 		return values{}, false
 	}
+}
+
+// BarsByLogin reports whether the document keeps some people out by their login. A directory takes a login in any
+// letter case, and MinIO compares it as it was typed.
+func (d *Document) BarsByLogin() bool {
+	return d != nil && slices.ContainsFunc(d.Statements, func(statement Statement) bool {
+		return slices.ContainsFunc(statement.Conditions, statement.barsByLogin)
+	})
+}
+
+func (s *Statement) barsByLogin(condition Condition) bool {
+	op := parseOperator(condition.Operator)
+	namesSomebody := func(value string) bool { return !strings.Contains(value, "${") && strings.Trim(value, "*") != "" }
+	return (condition.Key == ldapLoginKey || condition.Key == "aws:username") && op.kind == kindString &&
+		op.negated == (s.Effect == Allow) && slices.ContainsFunc(condition.Values, namesSomebody)
 }
