@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/rcadm/rcadm/internal/parallel"
+	"github.com/rcadm/rcadm/internal/phrase"
 	"github.com/rcadm/rcadm/internal/wire"
 	"github.com/rcadm/rcadm/pkg/iam"
 )
@@ -111,6 +112,11 @@ func (c *Client) SetDirectory(
 	if err == nil && before.GroupFilter != "" && wanted.GroupFilter == "" {
 		_, err = c.checkNobodyEscapesDeny(ctx, "a search for groups")
 	}
+	isDropped := func(base string) bool { return !iam.IsUnder(base, wanted.UserBases) }
+	narrows := slices.ContainsFunc(before.UserBases, isDropped)
+	if err == nil && narrows {
+		err = c.checkNobodyIsLeftOutside(ctx, wanted.UserBases)
+	}
 	if err != nil {
 		return result, err
 	}
@@ -130,10 +136,34 @@ func (c *Client) SetDirectory(
 		return c.directoryInForce(ctx, func(now iam.LDAPSetting) bool { return sameDirectory(now, wanted) })
 	})
 	sameSearch := before.GroupFilter == result.GroupFilter && slices.Equal(before.GroupBases, result.GroupBases)
+	var effects []string
 	if before.GroupFilter != "" && wanted.GroupFilter != "" && !sameSearch {
-		result.Effect = "a group that the new search does not find no longer binds its members, even by a Deny"
+		effects = append(effects, "a group that the new search does not find no longer binds its members, even by a Deny")
 	}
+	if narrows {
+		effects = append(effects, "sessions of people outside the new user bases can work until they expire")
+	}
+	result.Effect = strings.Join(effects, "; ")
 	return result, err
+}
+
+// checkNobodyIsLeftOutside refuses user bases that leave out somebody with a policy or key. MinIO would go on serving
+// their credentials, hide them from its listings, and refuse to detach their policies.
+func (c *Client) checkNobodyIsLeftOutside(ctx context.Context, bases []string) error {
+	people, err := c.listedLDAPUsers(ctx)
+	var outside []string
+	for _, person := range people {
+		if !iam.IsUnder(person.Name, bases) {
+			outside = append(outside, person.Name)
+		}
+	}
+	if len(outside) == 0 {
+		return unlessDenied(err)
+	}
+	return iam.Errorf(iam.Conflict, "outside the new user bases, these would keep policies or keys out of reach: %s",
+		phrase.Some(iam.NameSet(outside), namesShown)).
+		WithHint("Revoke their sessions, remove their keys and detach their policies first. " +
+			"If the directory is gone, run rcadm ldap remove.")
 }
 
 func directoryRefusalHint(reason string) string {

@@ -45,6 +45,15 @@ func FoldDN(name string) string {
 	return dn.String()
 }
 
+// IsUnder reports whether a DN is one of some bases, or lies below one.
+func IsUnder(name string, bases []string) bool {
+	dn := parseDN(name)
+	return dn != nil && slices.ContainsFunc(bases, func(text string) bool {
+		base := parseDN(text)
+		return base != nil && (base.EqualFold(dn) || base.AncestorOfFold(dn))
+	})
+}
+
 // LikelyLogin returns the first value of a DN, which in most directories is the login: wren for uid=wren,ou=people.
 // Any other name stays as it is.
 func LikelyLogin(name string) string {

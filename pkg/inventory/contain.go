@@ -50,7 +50,7 @@ func StillWorking(ctx context.Context, admin *client.Client, name string, now ti
 	if user.Status == iam.Disabled {
 		return working
 	}
-	const unlisted = "the server lists no session of a DN that has left the directory and has no key or policy"
+	const unlisted = "the server may list no session of a DN that has left the directory or its user bases"
 	if user.LDAP && iam.IsDN(name) && user.Name != iam.NormalDN(name) {
 		working.Unseen = unlisted // What was read belongs to the spelling that the directory has now.
 		return working
@@ -69,7 +69,7 @@ func StillWorking(ctx context.Context, admin *client.Client, name string, now ti
 	}
 	switch {
 	case working.Unseen != "" || working.Sessions > 0 || userErr == nil:
-	case iam.IsDN(name) && len(keys.Keys) == 0:
+	case iam.IsDN(name):
 		working.Unseen = unlisted
 	case hidesSessionsOf(ctx, admin, name):
 		working.Unseen = "the server may not list the sessions that were issued for a token"
