@@ -36,6 +36,10 @@ type EvaluationTraits struct {
 	EmptyWhenAbsent Words
 	// NeverSet are the condition keys that it accepts and gives no value.
 	NeverSet Words
+	// DroppedClaims are the condition keys of the claims that a session does not take over from its token.
+	DroppedClaims Words
+	// SessionIssuer, unless empty, is the jwt:iss of every OpenID session, whoever issued its token.
+	SessionIssuer string
 	// StoredTagsOnlyIn, unless empty, are the only calls in which s3:ExistingObjectTag holds the object's tags.
 	// In any other, a copy of the object included, it holds those that the request sets.
 	StoredTagsOnlyIn Words
@@ -128,6 +132,10 @@ func rustfsEvaluation() EvaluationTraits {
 		BareIPv6IsNetwork:          true,
 		ExternalAuthorizer:         true,
 		ClaimsNameGroups:           true,
+		SessionIssuer:              "rustfs-oidc",
+		DroppedClaims: `jwt:aud jwt:jti jwt:name jwt:upn jwt:given_name jwt:family_name jwt:middle_name jwt:nickname
+			jwt:profile jwt:picture jwt:website jwt:gender jwt:birthdate jwt:phone_number jwt:address jwt:scope
+			jwt:client_id`,
 	}
 }
 

@@ -14,6 +14,7 @@ func (c serverCheck) advise() {
 	}
 	c.adviseResources()
 	c.adviseKeys()
+	c.adviseClaims()
 	c.adviseSpoofing()
 	if c.hasPrincipal() {
 		c.adviseInBucketPolicy()
@@ -39,6 +40,7 @@ func (d *Document) WeakDenies(server *backend.Server) []Finding {
 			check.adviseResourceKinds()
 			check.adviseVersions()
 			check.adviseLogins()
+			check.adviseClaims()
 		}
 	}
 	return r.findings
@@ -176,6 +178,19 @@ func (c serverCheck) adviseKeys() {
 			c.warn(RuleNeverMatches, at, "%s never sets %s", c.server.Title(), condition.Key)
 		case withKey != "" && len(c.Actions) > 0 && !slices.ContainsFunc(c.Actions, hasKey):
 			c.warn(RuleNeverMatches, at, "no request for these actions has the key %s", condition.Key)
+		}
+	}
+}
+
+// adviseClaims finds the tests of claims that never reach a session.
+func (c serverCheck) adviseClaims() {
+	traits := &c.server.Evaluation
+	for _, condition := range c.Conditions {
+		isReplaced := condition.Key == issuerKey && traits.SessionIssuer != "" &&
+			!slices.Contains(condition.Values, traits.SessionIssuer)
+		if isReplaced || traits.DroppedClaims.Has(condition.Key) {
+			c.warn(RuleNeverMatches, c.at.ofKey(condition), "on %s a session lacks its token's %s", c.server.Title(),
+				condition.Key).suggest("test jwt:sub, jwt:email, jwt:preferred_username or jwt:groups")
 		}
 	}
 }

@@ -143,7 +143,7 @@ func PrimaryKey(server *backend.Server, key string) string {
 	namespace, name, _ := strings.Cut(key, ":")
 	shared := server.Evaluation.KeysShareNamespace
 	switch {
-	case !shared && namespace == "ldap":
+	case !shared && namespace == "ldap", server.Evaluation.DroppedClaims.Has(key):
 		return ""
 	case !shared && (namespace == "jwt" || name == "groups"):
 		return key

@@ -111,10 +111,19 @@ func (r *Request) mayCarry(key string) bool {
 	}
 }
 
+const issuerKey = "jwt:iss"
+
 func (r *Request) principalValues(key string) values {
 	principal := &r.Principal
 	namespace, name, _ := strings.Cut(key, ":")
-	if !r.server().Evaluation.KeysShareNamespace {
+	traits := &r.server().Evaluation
+	switch {
+	case traits.DroppedClaims.Has(key):
+		return values{}
+	case key == issuerKey && traits.SessionIssuer != "" && len(principal.Claims) > 0:
+		return oneValue(traits.SessionIssuer)
+	}
+	if !traits.KeysShareNamespace {
 		switch {
 		case namespace == "ldap":
 			return values{}
