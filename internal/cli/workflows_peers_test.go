@@ -65,7 +65,7 @@ func TestTheExampleWorkflowsRunOnRealStores(t *testing.T) {
 				"RUSTFS_IDENTITY_OPENID_CONFIG_URL="+service.issuer,
 				"RUSTFS_IDENTITY_OPENID_CLIENT_ID=rcadm", "RUSTFS_IDENTITY_OPENID_ROLE_POLICY="+role))
 			root.run(t, 0, system.setupScript(t, service)+" || rcadm policy info "+system.name+"-apply")
-			pipeline{ciSystem: system, service: service, endpoint: endpoint}.exercise(t, root)
+			pipeline{ciSystem: system, service: service, endpoint: endpoint, showsProviders: true}.exercise(t, root)
 		})
 	}
 }

@@ -109,6 +109,8 @@ type pipeline struct {
 	endpoint string
 	// makesKeys is true where somebody other than root may make a key for a user.
 	makesKeys bool
+	// showsProviders says that a pull request may read the OpenID providers.
+	showsProviders bool
 	// manifest and accepted are the repository's two files.
 	manifest, accepted string
 	// earlier is the manifest before the last commit, if there was one.
@@ -209,6 +211,12 @@ func (p pipeline) reviewExport(t *testing.T, root job) {
 	root.run(t, 0, "rcadm export > exported.yaml && grep -q '^oidc:' exported.yaml")
 	p.manifest = root.read(t, "exported.yaml")
 	p.earlier = p.manifest
+	if plan := p.pass(t, "plan", p.review).read(t, p.plan); strings.Contains(plan, "not compared") == p.showsProviders {
+		t.Errorf("the plan is wrong about whether it saw the providers:\n%s", plan)
+	}
+	if p.showsProviders {
+		return // That server has its provider from the environment, so a plan refuses to change it.
+	}
 	p.manifest = strings.Replace(p.manifest, "clientId: rcadm", "clientId: other", 1)
 	if plan := p.pass(t, "plan", p.review).read(t, p.plan); !strings.Contains(plan, "at its new address or client") {
 		t.Errorf("the plan hides that the role would admit others:\n%s", plan)
