@@ -30,6 +30,10 @@ func TestFederationScriptsWithARealProvider(t *testing.T) {
 			"rustfs by its environment",
 			func(t *testing.T) { runScripts(t, federationFolder+"/rustfs", rustFSWithAProvider(t)) },
 		)
+		// A folder's scripts share a provider, so one that replaces its key would void the others' tokens.
+		t.Run("rustfs with a rotating key", func(t *testing.T) {
+			runScripts(t, federationFolder+"/rustfs/rotating", rustFSWithAProvider(t))
+		})
 	}
 }
 
