@@ -107,9 +107,6 @@ func (s *Snapshot) answer(subject Subject, question request) Answer {
 	if lacksAllow && s.missesGroups(subject) {
 		result = result.dependingOn(unseenGroups)
 	}
-	if !result.Possible() && s.passesInAnotherCase(subject, question) {
-		result = result.dependingOn("the letter case in which the login is typed at sign-in")
-	}
 	answer := Answer{
 		Allowed:    result.Allowed,
 		Verdict:    verdictOf(result.Verdict),
@@ -154,6 +151,9 @@ func (s *Snapshot) answer(subject Subject, question request) Answer {
 			answer.Reason += ", unless the caller spoofs " + strings.Join(keys, ", ")
 		}
 		note(s.spoofingNote(keys, "the server does not hold it to this verdict"))
+	}
+	if answer.Verdict == Denied && s.passesInAnotherCase(subject, question) {
+		answer.Reason += ", unless the login is typed in another letter case"
 	}
 	anonymous := subject.Type == iam.TypeAnonymous
 	if !result.Allowed && !anonymous && s.decide(Anonymous(), question).Allowed {
