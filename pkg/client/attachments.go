@@ -53,11 +53,7 @@ func attachments(holder Holder, before, after []string) Attachments {
 // AttachPolicies adds to a holder's policies. Those that it has already are no error.
 func (c *Client) AttachPolicies(ctx context.Context, holder Holder, names ...string) (Attachments, error) {
 	withThem := func(held []string) []string { return iam.NameSet(held, names) }
-	result, err := c.associate(ctx, wire.AttachPolicies, holder, names, withThem)
-	if err != nil {
-		return result, err
-	}
-	return result, c.checkDeniesBindEveryKey(ctx, holder.User, result.User, names)
+	return c.associate(ctx, wire.AttachPolicies, holder, names, withThem)
 }
 
 // DetachPolicies takes policies from a holder. Those that it lacks are no error, provided that they exist:
@@ -101,8 +97,8 @@ func (c *Client) SetPolicies(ctx context.Context, holder Holder, names ...string
 	if err == nil && len(held.policies) == 0 && iam.IsDN(result.User) {
 		err = c.checkNoOtherDNKeeps(ctx, holder.User, result.User, isUnwanted)
 	}
-	if err == nil {
-		err = c.checkDeniesBindEveryKey(ctx, holder.User, result.User, names)
+	if err == nil && held.namedDeny {
+		err = c.checkDeniesBindEveryKey(ctx, holder.User, result.User)
 	}
 	return result, err
 }
@@ -171,6 +167,8 @@ type holderState struct {
 	status           iam.Status
 	// earlier is what a directory's user or group holds under spellings of its DN that the directory no longer has.
 	earlier []holderState
+	// namedDeny says that one of the policies given to prepareHolder denies something.
+	namedDeny bool
 }
 
 func (c *Client) readHolder(ctx context.Context, holder Holder) (holderState, error) {
@@ -206,10 +204,12 @@ func (c *Client) prepareHolder(ctx context.Context, holder Holder, names []strin
 	}
 	var held holderState
 	var missing error
+	var denies bool
 	err := parallel.All(
 		func() (err error) { held, err = c.readHolder(ctx, holder); return err },
-		func() error { missing = c.checkPoliciesExist(ctx, names); return nil },
+		func() error { denies, missing = c.findPolicies(ctx, names); return nil },
 	)
+	held.namedDeny = denies
 	if err == nil && missing != nil {
 		// An attachment that outlived its policy must still be detachable.
 		err = c.checkPoliciesExist(ctx, iam.Without(names, held.policies))
@@ -240,6 +240,9 @@ func (c *Client) associate(
 		}
 		isUnwanted := func(name string) bool { return !slices.Contains(apply([]string{name}), name) }
 		err := c.detachFromEarlierSpellings(ctx, held, &result, isUnwanted)
+		if err == nil && held.namedDeny && !slices.ContainsFunc(names, isUnwanted) {
+			err = c.checkDeniesBindEveryKey(ctx, holder.User, result.User)
+		}
 		return result, err
 	}
 	if !result.Changed {

@@ -93,13 +93,10 @@ func (c *Client) KeysUnderOtherDN(ctx context.Context, login, dn string) ([]stri
 	return accessKeys, unlessDenied(err)
 }
 
-// checkDeniesBindEveryKey follows a change that was to give a person these policies.
-func (c *Client) checkDeniesBindEveryKey(ctx context.Context, login, dn string, names []string) error {
+// checkDeniesBindEveryKey follows a change that was to give a person a Deny.
+func (c *Client) checkDeniesBindEveryKey(ctx context.Context, login, dn string) error {
 	if !iam.IsDN(dn) {
 		return nil
-	}
-	if denying, err := c.withDenies(ctx, names); err != nil || len(denying) == 0 {
-		return err
 	}
 	accessKeys, err := c.KeysUnderOtherDN(ctx, login, dn)
 	if err != nil || len(accessKeys) == 0 {

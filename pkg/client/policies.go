@@ -215,13 +215,22 @@ func (c *Client) PolicyHolders(ctx context.Context, name string) (Holders, error
 }
 
 func (c *Client) checkPoliciesExist(ctx context.Context, names []string) error {
-	return forEach(ctx, names, func(ctx context.Context, _ int, name string) error {
+	_, err := c.findPolicies(ctx, names)
+	return err
+}
+
+// findPolicies is checkPoliciesExist, and also reports whether one of them was seen to deny anything.
+func (c *Client) findPolicies(ctx context.Context, names []string) (someDeny bool, _ error) {
+	denies := make([]bool, len(names))
+	err := forEach(ctx, names, func(ctx context.Context, i int, name string) error {
 		if err := iam.CheckPolicyName(name); err != nil || policy.IsBuiltin(name) {
 			return err
 		}
-		_, err := c.Policy(ctx, name)
+		read, err := c.Policy(ctx, name)
+		denies[i] = err == nil && read.Document.HasDeny()
 		return unlessDenied(err)
 	})
+	return slices.Contains(denies, true), err
 }
 
 // withDenies returns those of some policies that are seen to deny anything.
