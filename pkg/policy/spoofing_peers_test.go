@@ -145,7 +145,7 @@ func newLake(t *testing.T, store peertest.Store, server *backend.Server) lake {
 	l := lake{store.URL, server, must.Get(client.New(client.Config{Endpoint: store.URL, Credentials: provider}))(t)}
 	must.Get(l.admin.CreateBucket(t.Context(), client.NewBucket{Name: "lake"}))(t)
 	l.serves(t, root, "PUT /lake/secret/a?", "X-Amz-Tagging: open=no")
-	must.Get(l.admin.PutPolicy(t.Context(), "limit", spoofs()[0].document(true)))(t)
+	must.Get(l.admin.PutPolicyAsWritten(t.Context(), "limit", spoofs()[0].document(true)))(t)
 	user := client.NewUser{Name: "mallory", SecretKey: spoofingUser().SecretAccessKey, Policies: []string{"limit"}}
 	must.Get(l.admin.AddUser(t.Context(), user))(t)
 	return l
@@ -183,10 +183,10 @@ func (l lake) serves(t *testing.T, as aws.Credentials, line, trick string) bool 
 // impose stores a policy for the user, or for unsigned requests, and returns whom it is for.
 func (l lake) impose(t *testing.T, document *policy.Document, signed bool) (aws.Credentials, error) {
 	if signed {
-		_, err := l.admin.PutPolicy(t.Context(), "limit", document)
+		_, err := l.admin.PutPolicyAsWritten(t.Context(), "limit", document)
 		return spoofingUser(), err
 	}
-	_, err := l.admin.SetBucketPolicy(t.Context(), "lake", document)
+	_, err := l.admin.SetBucketPolicyAsWritten(t.Context(), "lake", document)
 	return aws.Credentials{}, err
 }
 
